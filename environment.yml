@@ -1,0 +1,31 @@
+# The development environment: QGIS, the engine's libraries and the tools. scripts/run creates it.
+name: canopy
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - qgis=3.44
+  - libopenblas  # without it, qgis_process does not start beside torch's MKL
+  - pytorch-cpu=2.10
+  - affine=3
+  - huggingface_hub
+  - jinja2
+  - matplotlib-base
+  - pydantic=2
+  - pyproj=3.7
+  - rasterio=1.5
+  - safetensors
+  - scipy
+  # Tests, checks and benchmarks
+  - hypothesis
+  - mypy=1.20
+  - onnx
+  - onnxruntime=1.24
+  - psutil
+  - pytest=9
+  - ruff=0.16
+  - pip
+  - pip:
+      - albumentations==2.0.8  # its last MIT release
+      - opencv-python-headless==5.1.*
+      - pytest-qgis==5.0.*

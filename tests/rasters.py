@@ -1,0 +1,70 @@
+"""Small helpers for making and reading real raster files."""
+
+import numpy as np
+import rasterio
+from affine import Affine
+
+from canopy_plugin.engine.feedback import Feedback
+from canopy_plugin.engine.jobs import Raster
+from scripts.synthetic import CRS, NORTH, WEST
+
+
+def placed(pixel=1.0, west=WEST, north=NORTH):
+    return Affine(pixel, 0, west, 0, -pixel, north)
+
+
+def write(path, values, transform=None, crs=CRS, mask=None, tags=None, **profile):
+    values = np.asarray(values)
+    values = values[None] if values.ndim == 2 else values
+    count, height, width = values.shape
+    profile.setdefault("photometric", "minisblack")
+    with rasterio.open(
+        path, "w", "GTiff", width, height, count, crs, transform or placed(), values.dtype, **profile
+    ) as file:
+        if tags:
+            file.colorinterp = [rasterio.enums.ColorInterp[tag] for tag in tags.split()]
+        file.write(values)
+        if mask is not None:
+            file.write_mask(mask)
+    return Raster(str(path))
+
+
+def read(path):
+    with rasterio.open(path) as file:
+        return file.read(1)
+
+
+def noise(side=32, bands=3, seed=0):
+    return np.random.default_rng(seed).integers(1, 250, (bands, side, side), np.uint8)
+
+
+def repeat_as_mosaic(rgb, folder, times):
+    side = rgb.shape[1]
+    write(folder / "tile.tif", rgb)
+    bands = "".join(
+        f'<VRTRasterBand dataType="Byte" band="{band}">'
+        + "".join(
+            f'<SimpleSource><SourceFilename relativeToVRT="1">tile.tif</SourceFilename><SourceBand>{band}</SourceBand>'
+            f'<SrcRect xOff="0" yOff="0" xSize="{side}" ySize="{side}"/>'
+            f'<DstRect xOff="{x * side}" yOff="{y * side}" xSize="{side}" ySize="{side}"/></SimpleSource>'
+            for x, y in np.ndindex(times, times)
+        )
+        + "</VRTRasterBand>"
+        for band in (1, 2, 3)
+    )
+    path = folder / "mosaic.vrt"
+    path.write_text(
+        f'<VRTDataset rasterXSize="{side * times}" rasterYSize="{side * times}"><SRS>{CRS}</SRS>'
+        f"<GeoTransform>{WEST},1,0,{NORTH},0,-1</GeoTransform>{bands}</VRTDataset>"
+    )
+    return path
+
+
+class Recorder(Feedback):
+    """Keeps what it is told, and cancels once `cancel_when(self)` holds."""
+
+    def __init__(self, cancel_when=lambda recorder: False):
+        self.fractions, self.statuses, self.lines, self.warnings = [], [], [], []
+        self.progress, self.status = self.fractions.append, self.statuses.append
+        self.info, self.warn = self.lines.append, self.warnings.append
+        self.is_cancelled = lambda: cancel_when(self)
