@@ -1,0 +1,12 @@
+"""All computation. Runs in its own process and never imports qgis or Qt."""
+
+from importlib import import_module
+
+from .feedback import Feedback
+from .jobs import Job, Results
+
+
+def run(job: Job, feedback: Feedback | None = None) -> Results:
+    """Do a job in this process. Its libraries load only now, so a job without a network needs no torch."""
+    results: Results = import_module(f".{job.runner}", __name__).run(job, feedback or Feedback())
+    return results

@@ -1,0 +1,17 @@
+"""Errors whose messages are written for the user: the input, the cause, the way out."""
+
+
+class CanopyError(Exception):
+    """A job cannot be done, and the message says why."""
+
+
+class InputError(CanopyError):
+    """An input or a setting is unusable."""
+
+
+class OutputError(CanopyError):
+    """A result cannot be written."""
+
+
+class CancelledError(CanopyError):
+    """The user stopped the job."""

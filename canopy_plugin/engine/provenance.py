@@ -1,0 +1,25 @@
+"""What made a result, recorded inside it."""
+
+import json
+from dataclasses import fields
+from pathlib import Path
+
+from .. import __version__
+from .jobs import Area, Job, Raster
+
+
+def provenance(job: Job, **facts: str) -> dict[str, str]:
+    """Results get handed on, so files are named without their folders."""
+    parameters = {field.name: _describe(field.name, getattr(job, field.name)) for field in fields(job)}
+    given = {name: value for name, value in parameters.items() if value not in (None, "", [])}
+    return {"version": __version__, **facts, "parameters": json.dumps(given, ensure_ascii=False)}
+
+
+def _describe(name: str, value: object) -> object:
+    if isinstance(value, tuple):
+        return [_describe(name, item) for item in value]
+    if isinstance(value, Raster):
+        return value.label
+    if isinstance(value, Area):
+        return [value.west, value.south, value.east, value.north]
+    return Path(value).name if isinstance(value, str) and name != "credits" else value

@@ -1,0 +1,1 @@
+"""Reading, resampling and writing rasters, window by window."""

@@ -1,0 +1,69 @@
+"""Canopy rasters: height in metres under trees, 0 elsewhere, nodata where unknown."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from rasterio.windows import Window
+
+from ..errors import InputError
+from ..jobs import MIN_HEIGHT, Raster
+from .grid import Grid
+from .resample import Pixels, resample
+from .source import Source
+
+PROBABILITY_BAND = "Canopy probability"
+FOOT_NAMES = ("ft", "foot", "feet", "us survey foot", "us-ft", "ftus")
+# Beyond these lie undeclared nodata values (-9999, 255) and noise, not trees.
+LOWEST, TALLEST = -50, 130
+
+
+class Canopy(NamedTuple):
+    """`cover` is the share of each pixel under canopy, `height` that canopy's. NaN is unknown."""
+
+    cover: np.ndarray
+    height: np.ndarray
+
+
+class CanopyRaster(Source):
+    """A canopy raster, or a 0/1 cover raster, which has no heights."""
+
+    def __init__(self, raster: Raster, min_height: float = MIN_HEIGHT) -> None:
+        super().__init__(raster)
+        self.min_height = min_height
+
+    def read(self, target: Grid) -> Canopy:
+        (cover, volume), known = resample(self._read_window, 2, self.grid, target)
+        height = np.full_like(cover, np.nan)
+        np.divide(volume, cover, out=height, where=(cover > 0) & self.has_heights)
+        return Canopy(np.where(known, cover.clip(0, 1), np.nan), height)
+
+    @cached_property
+    def has_heights(self) -> bool:
+        stored = self._sample((1,))
+        heights = self._metres(stored)
+        if heights.size and np.mean(heights > TALLEST) > 0.5:
+            raise InputError(
+                f"{self.raster} is mostly above {TALLEST}, so it does not hold tree heights in metres. "
+                "Use height above the ground (not elevation), or a raster of 0 and 1, and declare its nodata."
+            )
+        return not (stored.size and (stored == 1).all())
+
+    def _read_window(self, window: Window) -> Pixels:
+        (stored,), known = self._read_bands((1,), window)
+        height = self._metres(stored)
+        known &= (height >= LOWEST) & (height <= TALLEST)
+        cover = height >= self.min_height if self.has_heights else stored == 1
+        return np.stack([cover, np.where(cover, height, 0)]), known
+
+    def _metres(self, stored: np.ndarray) -> np.ndarray:
+        unit = 0.3048 if (self.dataset.units[0] or "").lower() in FOOT_NAMES else 1
+        with np.errstate(over="ignore"):
+            return (stored.astype(np.float32) * self.dataset.scales[0] + self.dataset.offsets[0]) * unit
+
+    def _check_bands(self) -> None:
+        way_out = "Use a canopy height raster, or a cover raster of 0 and 1."
+        if self.dataset.count != 1:
+            raise InputError(f"{self.raster} has {self.dataset.count} bands, not one. {way_out}")
+        if self.dataset.descriptions[0] == PROBABILITY_BAND:
+            raise InputError(f"{self.raster} holds probabilities. {way_out}")

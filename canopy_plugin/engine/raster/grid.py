@@ -1,0 +1,129 @@
+"""Pixel grids in ground metres, fixed to the ground."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from affine import Affine
+from pyproj import CRS, Transformer
+from pyproj.exceptions import ProjError
+from rasterio.windows import Window
+
+from ..errors import InputError
+from ..jobs import Area
+
+Bounds = tuple[float, float, float, float]
+
+MAX_SIDE = 1_000_000  # pixels
+# A projection counts as true to the ground within these relative errors.
+LENGTH_TOLERANCE = 0.02
+AREA_TOLERANCE = 0.005
+
+
+@dataclass(frozen=True)
+class Grid:
+    crs: CRS
+    transform: Affine
+    width: int
+    height: int
+
+    @property
+    def window(self) -> Window:
+        return Window(0, 0, self.width, self.height)
+
+    @property
+    def bounds(self) -> Bounds:
+        return _envelope(self.transform, (0, 0, self.width, self.height))
+
+    @property
+    def ground_offset(self) -> tuple[int, int]:
+        """Column and row of the first pixel, counted from the origin of the CRS."""
+        column, row = ~self.transform @ (0, 0)
+        # Rounding at a quarter keeps whole- and half-pixel origins clear of floating-point ties.
+        return -math.floor(column + 0.25), -math.floor(row + 0.25)
+
+    def pixel_metres(self) -> tuple[float, float]:
+        """Width and height on the ground of the central pixel; NaN if the grid is off the Earth."""
+        columns, rows = self.width / 2 + np.array([0, 1, 0]), self.height / 2 + np.array([0, 0, 1])
+        lon, lat = self._to_degrees(columns, rows)
+        across, down = self.crs.get_geod().inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])[2]  # type: ignore[union-attr]
+        return float(across), float(down)
+
+    def metric(self, resolution: float) -> "Grid":
+        """The north-up grid of `resolution` ground metres over the same ground.
+
+        It keeps the CRS if that is true to the ground here, and takes the UTM zone otherwise.
+        """
+        crs = self.crs if self._is_true_to_ground() else self._utm_zone()
+        size = resolution / crs.axis_info[0].unit_conversion_factor
+        lattice = Affine.scale(size, -size)
+        own = self.transform
+        if crs is self.crs and own.is_rectilinear and np.allclose((own.a, own.e), (size, -size), rtol=1e-6):
+            lattice = Affine.translation(own.c, own.f) @ lattice  # no resampling, so no blur
+        unbounded = Grid(crs, lattice, 0, 0)
+        return unbounded.subgrid(unbounded.window_over(self.bounds, self.crs))
+
+    def subgrid(self, window: Window) -> "Grid":
+        transform = self.transform @ Affine.translation(window.col_off, window.row_off)
+        return Grid(self.crs, transform, window.width, window.height)
+
+    def overlap(self, bounds: Bounds, crs: CRS) -> "Grid | None":
+        """The part of this grid within some bounds, if there is any."""
+        window = self.window_over(bounds, crs)
+        left, top = max(window.col_off, 0), max(window.row_off, 0)
+        right = min(window.col_off + window.width, self.width)
+        bottom = min(window.row_off + window.height, self.height)
+        if left >= right or top >= bottom:
+            return None
+        return self.subgrid(Window(left, top, right - left, bottom - top))
+
+    def window_over(self, bounds: Bounds, crs: CRS) -> Window:
+        """The pixels whose centres lie within some bounds, which may reach beyond the grid."""
+        if crs != self.crs:
+            bounds = transformer(crs, self.crs).transform_bounds(*bounds)
+        if not np.isfinite(bounds).all():
+            return Window(0, 0, 0, 0)
+        left, top, right, bottom = (math.floor(edge + 0.5) for edge in _envelope(~self.transform, bounds))
+        return Window(left, top, right - left, bottom - top)
+
+    def _is_true_to_ground(self) -> bool:
+        if not self.crs.is_projected:
+            return False
+        unit, own = self.crs.axis_info[0].unit_conversion_factor, self.transform
+        on_map = np.hypot((own.a, own.b), (own.d, own.e)) * unit
+        scale = on_map / self.pixel_metres()
+        return bool(abs(scale - 1).max() < LENGTH_TOLERANCE and abs(scale.prod() - 1) < AREA_TOLERANCE)
+
+    def _utm_zone(self) -> CRS:
+        lon, lat = self._to_degrees(np.array(self.width / 2), np.array(self.height / 2))
+        return CRS.from_epsg((32601 if lat >= 0 else 32701) + int((lon + 180) % 360 // 6))
+
+    def _to_degrees(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return transformer(self.crs, _WGS84).transform(*(self.transform @ (columns, rows)))
+
+
+_WGS84 = CRS.from_epsg(4326)
+
+
+@lru_cache(maxsize=64)
+def transformer(source: CRS, target: CRS) -> Transformer:
+    return Transformer.from_crs(source, target, always_xy=True)
+
+
+def parse_crs(text: str, owner: object) -> CRS:
+    try:
+        return CRS.from_user_input(text).to_2d()
+    except ProjError as error:
+        raise InputError(f"The CRS given for {owner} is not understood. Use a code like EPSG:2154.") from error
+
+
+def area_bounds(area: Area, default_crs: CRS) -> tuple[Bounds, CRS]:
+    crs = parse_crs(area.crs, "the area") if area.crs else default_crs
+    return (area.west, area.south, area.east, area.north), crs
+
+
+def _envelope(transform: Affine, bounds: Bounds) -> Bounds:
+    west, south, east, north = bounds
+    x, y = transform @ (np.array([west, east, east, west]), np.array([south, south, north, north]))
+    return float(x.min()), float(y.min()), float(x.max()), float(y.max())

@@ -1,0 +1,102 @@
+"""Aerial photos, read as 8-bit RGB whatever way they are stored."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+from rasterio.enums import ColorInterp
+from rasterio.windows import Window
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..jobs import Raster
+from .grid import Grid
+from .resample import Pixels, resample
+from .source import Source
+
+RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
+# Pixel sizes, as multiples of the model's.
+COARSE, TOO_COARSE = 1.5, 5
+FINEST_METRES = 0.002
+# The values that mean white in float and in 8- to 16-bit imagery.
+FULL_SCALES = (1, 255, 1023, 4095, 16383, 65535)
+# Pure black this many pixels across is a collar or a gap in a mosaic, declared or not.
+BLANK_SIDE = 15
+
+
+class Imagery(Source):
+    def __init__(self, raster: Raster, bands: tuple[int, ...] = ()) -> None:
+        self.bands = bands
+        super().__init__(raster)
+        tags = self.dataset.colorinterp
+        if not bands:
+            self.bands = tuple(tags.index(c) + 1 for c in RGB) if set(RGB) <= set(tags) else (1, 2, 3)
+
+    def read(self, target: Grid) -> Pixels:
+        """RGB (row, column, band) and validity on any grid."""
+        values, valid = resample(self._read_window, 3, self.grid, target)
+        values *= 255 / self.white
+        rgb = cv2.convertScaleAbs(cv2.merge(list(np.maximum(values, 0, out=values))))
+        black = cv2.inRange(rgb, np.zeros(3), np.zeros(3))
+        if black[valid].any():
+            valid &= cv2.morphologyEx(black, cv2.MORPH_OPEN, np.ones((BLANK_SIDE, BLANK_SIDE))) == 0
+        return rgb, valid
+
+    def check_resolution(self, resolution: float, feedback: Feedback) -> None:
+        pixel = max(self.grid.pixel_metres())
+        has = f"{self.raster} has a resolution of {pixel:.3g} m"
+        if pixel > TOO_COARSE * resolution:
+            raise InputError(
+                f"{has}, too coarse to show trees to a {resolution:g} m model. Use imagery with pixels of "
+                f"{resolution:g} m or finer ({TOO_COARSE * resolution:g} m at most), or check its CRS."
+            )
+        if pixel < FINEST_METRES:
+            raise InputError(f"{has}, below the limit of {FINEST_METRES} m. Check its CRS, or resample it.")
+        if pixel > COARSE * resolution:
+            feedback.warn(f"{has}, coarser than the model's {resolution:g} m. Small trees will be missed.")
+
+    @cached_property
+    def white(self) -> float:
+        """The stored value that becomes 255: the full scale that the data fills, or else a stretch."""
+        if self.dataset.dtypes[self.bands[0] - 1] == "uint8":
+            return 255
+        pixels = self._sample((*self.bands, self.alpha_band) if self.alpha_band else self.bands)
+        if self.alpha_band:
+            pixels = pixels[:3, pixels[3] > 0]
+        bright = float(np.percentile(pixels, 99.9)) if pixels.size else 0
+        if bright <= 0:
+            return 255
+        return next((full for full in FULL_SCALES if 0.3 * full <= bright <= 1.05 * full), bright / 0.9)
+
+    @cached_property
+    def alpha_band(self) -> int | None:
+        """The band that is truly transparency. Near infrared is often tagged so, but is never flat."""
+        tags = self.dataset.colorinterp
+        tagged = ColorInterp.alpha in tags
+        band = tags.index(ColorInterp.alpha) + 1 if tagged else 4
+        if band in self.bands or not (tagged or self.dataset.count == 4):
+            return None
+        values, counts = np.unique(self._sample((band,)), return_counts=True)
+        if not values.size:
+            return band if tagged else None
+        flat = counts.max() > counts.sum() / 2
+        return band if flat and (tagged or values.size == 1) else None
+
+    def _read_window(self, window: Window) -> Pixels:
+        values, valid = self._read_bands(self.bands, window)
+        if self.alpha_band:
+            valid &= self._read_bands((self.alpha_band,), window)[0][0] > 0
+        return values, valid
+
+    def _check_bands(self) -> None:
+        count, tags = self.dataset.count, self.dataset.colorinterp
+        if ColorInterp.palette in tags:
+            raise InputError(
+                f"{self.raster} is a palette raster, not a colour photo. Use the original RGB imagery, "
+                "or convert it with Raster ▸ Conversion ▸ PCT to RGB."
+            )
+        if count < 3:
+            has = "one band" if count == 1 else f"{count} bands"
+            raise InputError(f"{self.raster} has {has}. Use a colour photo with red, green and blue bands.")
+        if not all(1 <= band <= count for band in self.bands):
+            raise InputError(f"{self.raster} has {count} bands. Choose BANDS from 1 to {count}.")

@@ -1,0 +1,118 @@
+"""Writing results as tiled, compressed GeoTIFFs with overviews."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from rasterio.enums import Resampling
+from rasterio.io import DatasetWriter
+from rasterio.windows import Window
+
+from ..feedback import Feedback, stop_if_cancelled
+from ..files import staged, writing
+from .canopy import PROBABILITY_BAND
+from .grid import Grid
+
+BLOCK_SIDE = 256
+STALE_SIDECARS = (".aux.xml", ".ovr", ".msk")  # GDAL would apply these to the new file
+
+
+@dataclass(frozen=True)
+class Band:
+    description: str
+    dtype: str = "float32"
+    nodata: float = math.nan
+    unit: str = ""
+    overviews: Resampling = Resampling.average
+    colours: Mapping[int, tuple[int, int, int, int]] = field(default_factory=dict)
+
+
+COVER = Band("Canopy cover", "uint8", 255, overviews=Resampling.nearest, colours={0: (255,) * 4, 1: (26, 150, 65, 255)})
+HEIGHT = Band("Canopy height", unit="m")
+PROBABILITY = Band(PROBABILITY_BAND)
+
+
+class RasterWriter:
+    def __init__(self, datasets: Mapping[str, DatasetWriter]) -> None:
+        self._datasets = datasets
+
+    def write(self, path: str, values: np.ndarray, window: Window) -> None:
+        with writing(path):
+            self._datasets[path].write(values, 1, window=window)
+
+
+@contextmanager
+def create_rasters(
+    bands: Mapping[str, Band], grid: Grid, provenance: Mapping[str, str], feedback: Feedback
+) -> Iterator[RasterWriter]:
+    """One-band rasters by path. None replaces its destination until all are whole; unwritten pixels are nodata."""
+    with ExitStack() as renames:
+        partials = {path: renames.enter_context(staged(path, feedback)) for path in bands}
+        with ExitStack() as files:
+            datasets = {}
+            for path, band in bands.items():
+                with writing(path):
+                    datasets[path] = files.enter_context(_create(partials[path], band, grid, provenance))
+            yield RasterWriter(datasets)
+        for path, band in bands.items():
+            stop_if_cancelled(feedback)
+            with writing(path):
+                _add_overviews(partials[path], band)
+                _check_whole(partials[path])
+        stop_if_cancelled(feedback)
+    for path in bands:
+        for suffix in STALE_SIDECARS:
+            with writing(path):
+                Path(path + suffix).unlink(missing_ok=True)
+
+
+def _create(path: Path, band: Band, grid: Grid, provenance: Mapping[str, str]) -> DatasetWriter:
+    dataset = rasterio.open(
+        path,
+        "w",
+        driver="GTiff",
+        width=grid.width,
+        height=grid.height,
+        count=1,
+        dtype=band.dtype,
+        nodata=band.nodata,
+        crs=grid.crs.to_wkt(),
+        transform=grid.transform,
+        tiled=True,
+        blockxsize=BLOCK_SIDE,
+        blockysize=BLOCK_SIDE,
+        compress="deflate",
+        zlevel=1,
+        bigtiff="if_safer",
+    )
+    dataset.descriptions, dataset.units = (band.description,), (band.unit,)
+    dataset.update_tags(**{f"CANOPY_{name.upper()}": value for name, value in provenance.items()})
+    if band.colours:
+        dataset.write_colormap(1, band.colours)
+    return dataset
+
+
+def _add_overviews(path: Path, band: Band) -> None:
+    with rasterio.Env(ZLEVEL_OVERVIEW=1, GDAL_TIFF_OVR_BLOCKSIZE=BLOCK_SIDE), rasterio.open(path, "r+") as dataset:
+        levels = max(1, math.ceil(math.log2(max(dataset.shape) / BLOCK_SIDE)))
+        dataset.build_overviews([2**level for level in range(1, levels + 1)], band.overviews)
+
+
+def _check_whole(path: Path) -> None:
+    """GDAL writes its last blocks on closing, where rasterio only logs a failure such as a full disk."""
+    size = path.stat().st_size
+    with rasterio.open(path) as dataset:
+        levels = len(dataset.overviews(1))
+    for level in (None, *range(max(levels, 1))):
+        with rasterio.open(path, overview_level=level) as dataset:
+            for (row, column), _ in dataset.block_windows(1):
+                offset, length = (
+                    int(dataset.get_tag_item(f"BLOCK_{item}_{column}_{row}", "TIFF", bidx=1) or 0)
+                    for item in ("OFFSET", "SIZE")
+                )
+                if not length or offset + length > size:
+                    raise OSError("the file was cut short")

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pyproj import CRS
+
+from canopy_plugin.engine.raster.grid import Grid
+from canopy_plugin.engine.raster.windows import Tiling, ahead
+from tests.rasters import placed
+
+UTM = CRS.from_epsg(32616)
+origins = st.integers(-20_000, 20_000).map(lambda halves: halves / 2)
+sides = st.integers(1, 300)
+
+
+@given(origins, origins, sides, sides, st.integers(20, 200), st.integers(0, 70))
+def test_tiles_cover_once_with_contexts_in_phase_with_the_ground(west, north, width, height, size, halo):
+    grid = Grid(UTM, placed(1, west, north), width, height)
+    tiling, visits = Tiling(grid, size, halo, 16), np.zeros((height, width), int)
+    for tile in tiling:
+        visits[tile.core.toslices()] += 1
+        context = grid.subgrid(tile.context)
+        assert not any(n % 16 for n in (*context.ground_offset, context.width, context.height))
+        for inner, length in zip(tile.core_in_context, (context.height, context.width), strict=True):
+            assert halo <= inner.start <= inner.stop <= length - halo
+    assert (visits == 1).all()
+    assert len(tiling) == len(list(tiling))
+
+
+def test_ahead_keeps_order_and_takes_a_bounded_lead():
+    taken = []
+    with ahead(lambda n: n * n, (taken.append(n) or n for n in range(100)), workers=2) as squares:
+        assert [next(squares) for _ in range(3)] == [0, 1, 4]
+    assert len(taken) == 5
+
+
+def test_ahead_passes_errors_on():
+    with ahead(lambda n: 1 / n, [1, 0]) as results, pytest.raises(ZeroDivisionError):
+        list(results)
