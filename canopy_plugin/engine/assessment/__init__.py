@@ -1,0 +1,1 @@
+"""Scoring and summarising canopy rasters."""

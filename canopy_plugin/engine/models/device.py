@@ -1,0 +1,40 @@
+"""Where a network runs, and in what precision."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from ..errors import InputError
+
+CPU_WORKERS = 2  # each holds the activations of a whole window
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("DEVICE is cuda, but no CUDA device is usable. Choose auto or cpu.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
+    """Half precision if asked for, or if the hardware has instructions for it; elsewhere it is slower."""
+    if device.type == "cuda":
+        half, gains = torch.float16, torch.cuda.get_device_capability(device) >= (7, 0)
+    else:
+        half, gains = torch.bfloat16, torch.cpu._is_avx512_bf16_supported()
+    return half if precision == "half" or (precision == "auto" and gains) else torch.float32
+
+
+@contextmanager
+def shared_cores(device: torch.device, windows: int) -> Iterator[int]:
+    """How many windows to run at once, with torch's threads divided among them for the block.
+
+    One window across all cores stalls at every layer whenever reading or writing borrows a core.
+    """
+    threads = torch.get_num_threads()
+    workers = min(CPU_WORKERS, threads, windows) if device.type == "cpu" else 1
+    torch.set_num_threads(threads // workers)
+    try:
+        yield workers
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,78 @@
+"""The multi-task UNet: ResNet-18 to stride 16, and a thin additive decoder."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+HEIGHT_UNIT = 10.0  # metres per unit of the height output, which keeps both outputs near 1
+
+
+class ConvNorm(nn.Module):
+    """A convolution and its batch normalisation, which `fold` merges for inference."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+        self.norm: nn.Module = nn.BatchNorm2d(outputs)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.norm(self.conv(features))
+
+    def fold(self) -> None:
+        self.conv, self.norm = nn.utils.fuse_conv_bn_eval(self.conv, self.norm), nn.Identity()  # type: ignore[arg-type]
+
+
+class Residual(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
+        super().__init__()
+        self.first = ConvNorm(inputs, outputs, stride=stride)
+        self.second = ConvNorm(outputs, outputs)
+        self.shortcut = nn.Identity() if stride == 1 else ConvNorm(inputs, outputs, 1, stride)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.second(self.first(features).relu_()).add_(self.shortcut(features)).relu_()
+
+
+class LightUNet(nn.Module):
+    """Maps normalised RGB to a cover logit and a height in metres, at the input's resolution.
+
+    Nothing in it depends on statistics of the window, so windows join without seams.
+    """
+
+    stride = 16
+    halo = 64  # pixels further away than this have next to no influence
+
+    def __init__(self, width: int = 64) -> None:
+        super().__init__()
+        self.width = width
+        self.stem = ConvNorm(3, width, 7, 2)
+        self.stage4 = nn.Sequential(Residual(width, width), Residual(width, width))
+        self.stage8 = nn.Sequential(Residual(width, 2 * width, 2), Residual(2 * width, 2 * width))
+        self.stage16 = nn.Sequential(Residual(2 * width, 4 * width, 2), Residual(4 * width, 4 * width))
+        self.up16 = ConvNorm(4 * width, 2 * width, 1)
+        self.up8 = ConvNorm(2 * width, width)
+        self.up4 = ConvNorm(width, width // 2)
+        self.detail = ConvNorm(width, width // 2, 1)
+        self.up2 = ConvNorm(width // 2, width // 4)
+        # Predicts the four pixels of each 2 × 2 cell, so no layer runs at full resolution.
+        self.head = nn.Conv2d(width // 4, 2 * 4, 3, padding=1)
+        for parameter in self.head.parameters():
+            nn.init.zeros_(parameter)  # the four start alike, or their differences show as a chequerboard
+
+    def forward(self, image: Tensor) -> Tensor:
+        at2 = self.stem(image).relu_()
+        at4 = self.stage4(functional.max_pool2d(at2, 3, 2, 1))
+        at2 = self.detail(at2)
+        at8 = self.stage8(at4)
+        features = self.up16(self.stage16(at8)).relu_()
+        for skip, layer in ((at8, self.up8), (at4, self.up4), (at2, self.up2)):
+            features = layer(functional.interpolate(features, scale_factor=2).add_(skip)).relu_()
+        # The head stays in full precision: rounding its output would move pixels across the threshold.
+        with torch.autocast(image.device.type, enabled=False):
+            logit, height = functional.pixel_shuffle(self.head(features.float()), 2).unbind(1)
+        return torch.stack([logit, (height + 1) * HEIGHT_UNIT], dim=1)
+
+    def fold(self) -> None:
+        for module in list(self.modules()):
+            if isinstance(module, ConvNorm):
+                module.fold()

@@ -1,0 +1,65 @@
+"""A model made ready for inference on one device."""
+
+import copy
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import CanopyError
+from ..raster.canopy import Canopy
+from ..raster.resample import Pixels
+from .modelfile import Model, ModelInfo
+
+CUDA_BATCH = 4
+
+
+def centre(rgb: Tensor, valid: Tensor, info: ModelInfo, dtype: torch.dtype = torch.float32) -> Tensor:
+    """A channels-last batch less its mean, with invalid pixels at 0: the same as beyond an image's edge."""
+    image = rgb.to(dtype).sub_(torch.tensor(info.mean, dtype=dtype, device=rgb.device))
+    return image.mul_(valid[..., None]).permute(0, 3, 1, 2)
+
+
+class Predictor:
+    """Runs a copy of the network with all normalisation folded into its convolutions."""
+
+    def __init__(self, model: Model, device: torch.device, dtype: torch.dtype) -> None:
+        self.info, self.device, self.dtype = model.info, device, dtype
+        # On a CPU one window already keeps the cores busy, and a batch only costs memory.
+        self.batch_size = CUDA_BATCH if device.type == "cuda" else 1
+        self.network = network = copy.deepcopy(model.network).cpu().eval().requires_grad_(False)
+        network.fold()
+        network.stem.conv.weight /= torch.tensor(self.info.std)[:, None, None]
+        for layer in network.children():
+            if layer is not network.head:
+                # Every precision gets the same 16-bit weights, so all give nearly the same map.
+                layer.bfloat16().to(dtype)
+        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def __call__(self, windows: Sequence[Pixels]) -> list[Canopy]:
+        """Canopy probability, and height were it canopy, for windows whose sides are multiples of the stride."""
+        results: list[Canopy] = []
+        for _, alike in groupby(windows, key=lambda window: window[1].shape):
+            waiting = list(alike)
+            while waiting:
+                batch = waiting[: self.batch_size]
+                try:
+                    results += self._forward(batch)
+                    del waiting[: len(batch)]
+                except torch.OutOfMemoryError as error:
+                    if len(batch) == 1:
+                        raise CanopyError(
+                            "The GPU ran out of memory. Choose a smaller WINDOW_SIZE, or DEVICE cpu."
+                        ) from error
+                    self.batch_size = len(batch) // 2
+        return results
+
+    @torch.inference_mode()
+    def _forward(self, batch: Sequence[Pixels]) -> list[Canopy]:
+        rgb, valid = (torch.from_numpy(np.stack(part)).to(self.device) for part in zip(*batch, strict=True))
+        output = self.network(centre(rgb, valid, self.info, self.dtype))
+        output[:, 0].sigmoid_()
+        output[:, 1].clamp_(min=self.info.min_height)
+        return [Canopy(*planes) for planes in output.masked_fill_(~valid[:, None], torch.nan).cpu().numpy()]

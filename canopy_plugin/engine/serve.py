@@ -1,0 +1,120 @@
+"""The engine process: takes jobs as JSON lines on standard input, and reports on standard output.
+
+Requests are {"job": name, "fields": {…}, "folder": working folder} and {"cancel": true}. Events are
+[kind, value], and each job ends with one of kind "done", "cancelled" or "failed".
+The process ends when its input closes.
+"""
+
+import json
+import os
+import queue
+import signal
+import threading
+import time
+import traceback
+from pathlib import Path
+from typing import Any, TextIO
+
+from . import run
+from .errors import CancelledError, CanopyError
+from .feedback import Feedback
+from .jobs import JOBS
+
+SECONDS_TO_WIND_DOWN = 2
+
+
+class PipeFeedback(Feedback):
+    def __init__(self, events: TextIO) -> None:
+        self._events = events
+        self.cancelled = threading.Event()
+        self.scratch_files: list[Path] = []
+
+    def send(self, kind: str, value: object) -> None:
+        try:
+            print(json.dumps([kind, value]), file=self._events, flush=True)
+        except OSError:  # QGIS has gone
+            self.cancelled.set()
+
+    def progress(self, fraction: float) -> None:
+        self.send("progress", fraction)
+
+    def status(self, text: str) -> None:
+        self.send("status", text)
+
+    def info(self, text: str) -> None:
+        self.send("info", text)
+
+    def warn(self, text: str) -> None:
+        self.send("warn", text)
+
+    def debug(self, text: str) -> None:
+        self.send("debug", text)
+
+    def scratch(self, path: Path) -> None:
+        self.scratch_files.append(path)
+        self.send("scratch", str(path))
+
+    def is_cancelled(self) -> bool:
+        return self.cancelled.is_set()
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which then cancels
+    # Private copies of both pipes, so that no library can print into the protocol or wait on it.
+    requests, events = (os.fdopen(os.dup(fd), mode, encoding="utf-8") for fd, mode in ((0, "r"), (1, "w")))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+    jobs: queue.Queue[tuple[dict[str, Any], PipeFeedback]] = queue.Queue()
+    threading.Thread(target=_listen, args=(requests, events, jobs), daemon=True).start()
+    while True:
+        request, feedback = jobs.get()
+        feedback.send(*_outcome(request, feedback))
+        jobs.task_done()
+
+
+def _listen(requests: TextIO, events: TextIO, jobs: queue.Queue[tuple[dict[str, Any], PipeFeedback]]) -> None:
+    feedback = PipeFeedback(events)
+    for line in requests:
+        if "cancel" in (request := json.loads(line)):
+            feedback.cancelled.set()
+        else:
+            feedback = PipeFeedback(events)
+            jobs.put((request, feedback))
+
+    feedback.cancelled.set()
+    deadline = time.monotonic() + SECONDS_TO_WIND_DOWN
+    while jobs.unfinished_tasks and time.monotonic() < deadline:
+        time.sleep(0.02)
+    try:
+        for path in feedback.scratch_files:
+            path.unlink(missing_ok=True)
+    finally:
+        os._exit(0)
+
+
+def _outcome(request: dict[str, Any], feedback: PipeFeedback) -> tuple[str, object]:
+    try:
+        from pydantic import TypeAdapter  # here, so that its absence is reported like any other library's
+
+        os.chdir(request["folder"])
+        job_type = JOBS[request["job"]]
+        return "done", run(TypeAdapter(job_type).validate_python(request["fields"]), feedback)
+    except CancelledError:
+        return "cancelled", None
+    except CanopyError as error:
+        return "failed", str(error)
+    except ModuleNotFoundError as error:
+        return "failed", (
+            f"Canopy's engine needs the Python package “{error.name}”, which is not installed. Set the environment "
+            "variable CANOPY_PYTHON to a Python that has the engine's packages; see docs/install.md."
+        )
+    except MemoryError:
+        return "failed", "The computer ran out of memory. Close other programs, or choose a smaller window or batch."
+    except Exception as error:
+        feedback.debug(traceback.format_exc())
+        return "failed", f"Canopy met an unexpected problem ({error!r}). Please report it, with this log."
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""Random crops that vary as imagery does between cameras, seasons and places."""
+
+import os
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from .patches import Patch
+
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it asks the network for a newer version
+import albumentations
+
+CROP_SIDE = int(os.environ.get("X_CROP", 96))
+MAX_ZOOM = 1.35
+RESAMPLED_SHARE = 0.6
+CUT_SHARE = 0.2
+PASTED_SHARE = float(os.environ.get("X_PASTE", 0.3))
+COLOUR = float(os.environ.get("X_COLOUR", 1))
+
+
+class CropSampler:
+    """Draws seeded batches of RGB, validity, cover and height, evenly over the labelled pixels."""
+
+    def __init__(self, patches: Sequence[Patch], seed: int) -> None:
+        self._patches = patches
+        odds = np.array([patch.weight * patch.known.sum() for patch in patches])
+        self._cumulative = odds.cumsum() / odds.sum()
+        self._random = np.random.default_rng(seed)
+        self._recolour = _photometric(seed)
+
+    def batch(self, size: int) -> list[np.ndarray]:
+        return [np.stack(part) for part in zip(*(self._example() for _ in range(size)), strict=True)]
+
+    def _example(self) -> list[np.ndarray]:
+        planes = self._crop()
+        if self._random.random() < PASTED_SHARE:
+            # Two places in one crop stop the network from judging a pixel by the colour of its whole scene.
+            part = self._corner()
+            for plane, other in zip(planes, self._crop(), strict=True):
+                plane[part] = other[part]
+        _, valid, cover, _ = planes
+        if self._random.random() < CUT_SHARE:  # teaches it the edges of images and of nodata
+            outside = np.ones_like(valid)
+            outside[self._corner()] = False
+            valid[outside], cover[outside] = False, np.nan
+        return planes
+
+    def _crop(self) -> list[np.ndarray]:
+        random = self._random
+        patch = self._patches[int(np.searchsorted(self._cumulative, random.random()))]
+        labelled = divmod(random.choice(np.flatnonzero(patch.known)), patch.grid.width)
+        sides = np.array(patch.pixels.shape)
+        margin = np.minimum(sides // 2, CROP_SIDE // 3)  # keeps most of the crop on the patch
+        row, column = np.clip(labelled, margin, sides - margin)
+        if random.random() < RESAMPLED_SHARE:
+            angle, zoom, smooth = random.uniform(0, 360), MAX_ZOOM ** random.uniform(-1, 1), cv2.INTER_LINEAR
+        else:
+            angle, zoom, smooth = 90 * int(random.integers(4)), 1, cv2.INTER_NEAREST
+        matrix = cv2.getRotationMatrix2D((0, 0), angle, zoom)
+        matrix[0] *= random.choice((-1, 1))
+        matrix[:, 2] = CROP_SIDE // 2 - matrix[:, :2] @ (column, row)
+
+        def warp(name: str, dtype: type, method: int) -> np.ndarray:
+            # Mirroring fills the crop, so even a small forest plot teaches closed forest.
+            plane: np.ndarray = patch.pixels[name].astype(dtype)
+            return cv2.warpAffine(plane, matrix, (CROP_SIDE,) * 2, flags=method, borderMode=cv2.BORDER_REFLECT)
+
+        return [
+            self._recolour(image=warp("rgb", np.uint8, cv2.INTER_CUBIC if smooth else smooth))["image"],
+            warp("valid", np.uint8, cv2.INTER_NEAREST) > 0,
+            warp("cover", np.float32, smooth),
+            warp("height", np.float32, cv2.INTER_NEAREST) * np.float32(zoom**0.5),  # wider crowns are taller
+        ]
+
+    def _corner(self) -> tuple[slice, slice]:
+        lengths = self._random.integers(CROP_SIDE // 3, CROP_SIDE + 1, 2)
+        rows, columns = (slice(n) if self._random.random() < 0.5 else slice(-n, None) for n in lengths)
+        return rows, columns
+
+
+def _photometric(seed: int) -> albumentations.Compose:
+    c = COLOUR
+    return albumentations.Compose(
+        [
+            albumentations.RandomGamma((60, 150), p=0.5 * c),
+            albumentations.ColorJitter((0.65, 1.45), (0.65, 1.4), (0.5, 1.6), (-0.05, 0.05), p=0.8 * c),
+            albumentations.MultiplicativeNoise((0.88, 1.12), per_channel=True, p=0.5 * c),
+            albumentations.RGBShift((-12, 12), (-12, 12), (-12, 12), p=0.4 * c),
+            albumentations.OneOf(
+                [
+                    albumentations.GaussianBlur(sigma_limit=(0.4, 1.0)),
+                    albumentations.UnsharpMask((3, 5), alpha=(0.3, 1.0), threshold=0),
+                    albumentations.ImageCompression(quality_range=(50, 95)),
+                ],
+                p=0.35,
+            ),
+        ],
+        seed=seed,
+    )

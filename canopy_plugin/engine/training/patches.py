@@ -1,0 +1,109 @@
+"""Imagery paired with labels, cut into patches on the model's grid and kept on disk."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..feedback import Feedback, stop_if_cancelled, track
+from ..files import writing
+from ..jobs import Raster
+from ..raster.canopy import Canopy, CanopyRaster
+from ..raster.grid import Grid
+from ..raster.imagery import Imagery
+from ..raster.resample import Pixels
+from ..raster.windows import Tiling
+
+PATCH_SIDE = 512
+PIXEL = np.dtype([("rgb", np.uint8, 3), ("valid", bool), ("cover", np.float16), ("height", np.float16)])
+
+
+class Pair(NamedTuple):
+    image: Raster
+    labels: Raster
+    grid: Grid
+
+
+@dataclass(frozen=True)
+class Patch:
+    """`weight` scales how often its pixels are drawn in training."""
+
+    pixels: np.ndarray
+    grid: Grid
+    weight: float = 1.0
+
+    @classmethod
+    def of(cls, image: Pixels, labels: Canopy, grid: Grid) -> "Patch":
+        pixels = np.empty(labels.cover.shape, PIXEL)
+        pixels["rgb"], pixels["valid"] = image
+        pixels["cover"], pixels["height"] = (np.where(pixels["valid"], plane, np.nan) for plane in labels)
+        return cls(pixels, grid)
+
+    @property
+    def known(self) -> np.ndarray:
+        return ~np.isnan(self.pixels["cover"])
+
+    @property
+    def labels(self) -> Canopy:
+        return Canopy(self.pixels["cover"].astype(np.float32), self.pixels["height"].astype(np.float32))
+
+
+def pair_by_overlap(
+    images: Sequence[Raster], labels: Sequence[Raster], bands: tuple[int, ...], resolution: float, feedback: Feedback
+) -> list[Pair]:
+    label_grids = {}
+    for raster in labels:
+        with CanopyRaster(raster) as canopy:
+            label_grids[raster] = canopy.grid
+    pairs = []
+    for raster in dict.fromkeys(images):
+        stop_if_cancelled(feedback)
+        with Imagery(raster, bands) as imagery:
+            imagery.check_resolution(resolution, feedback)
+            grid = imagery.metric_grid(resolution)
+        for partner, other in label_grids.items():
+            if shared := grid.overlap(other.bounds, other.crs):
+                pairs.append(Pair(raster, partner, shared))
+    if not pairs:
+        raise InputError("No image overlaps a canopy raster. Check that they show the same ground, and their CRSs.")
+    paired = {raster for pair in pairs for raster in (pair.image, pair.labels)}
+    for raster in (*images, *labels):
+        if raster not in paired:
+            feedback.warn(f"{raster} overlaps no partner and is not used.")
+    return pairs
+
+
+def read_patches(
+    pairs: Sequence[Pair], bands: tuple[int, ...], min_height: float, feedback: Feedback
+) -> Iterator[Patch]:
+    for pair in track(pairs, len(pairs), feedback, "Reading", (0, 0.05)):
+        with Imagery(pair.image, bands) as imagery, CanopyRaster(pair.labels, min_height) as canopy:
+            small = max(pair.grid.width, pair.grid.height) <= PATCH_SIDE
+            for window in [pair.grid.window] if small else (tile.core for tile in Tiling(pair.grid, PATCH_SIDE)):
+                stop_if_cancelled(feedback)
+                grid = pair.grid.subgrid(window)
+                labels = canopy.read(grid)
+                if not np.isnan(labels.cover).all():
+                    yield Patch.of(imagery.read(grid), labels, grid)
+
+
+def spool(patches: Iterable[Patch]) -> list[Patch]:
+    """The patches that have labels, mapped from a nameless temporary file so that any number fits."""
+    shells = []
+    with writing(tempfile.gettempdir()), tempfile.TemporaryFile() as file:
+        for patch in patches:
+            if patch.known.any():
+                shells.append((file.tell() // PIXEL.itemsize, replace(patch, pixels=np.empty(0))))
+                file.write(patch.pixels.tobytes())
+        if not shells:
+            return []
+        file.flush()
+        store = np.asarray(np.memmap(file, PIXEL, "r"))
+    return [
+        replace(shell, pixels=store[start : start + rows * columns].reshape(rows, columns))
+        for start, shell in shells
+        for rows, columns in [(shell.grid.height, shell.grid.width)]
+    ]

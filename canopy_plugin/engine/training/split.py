@@ -1,0 +1,69 @@
+"""Holding out square blocks of ground, so that validation never scores ground that was trained on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from rasterio.windows import Window
+
+from ..errors import InputError
+from ..raster.grid import transformer
+from .patches import Patch, spool
+
+BLOCK_SIDES = (128, 64, 32, 16)  # pixels; the largest that gives enough blocks is used
+ENOUGH_BLOCKS = 12
+MIN_PIXELS = 1024
+CONTEXT = 32  # pixels of imagery kept around held-out labels
+
+
+@dataclass(frozen=True)
+class Split:
+    training: list[Patch]
+    validation: list[Patch]
+
+
+def split_by_blocks(patches: Sequence[Patch], share: float, seed: int) -> Split:
+    """Each side keeps all of the imagery, for context, but only the labels of its own blocks."""
+    labelled = sum(int(patch.known.sum()) for patch in patches)
+    if labelled < MIN_PIXELS:
+        raise InputError(
+            f"Only {labelled} pixels have both imagery and a label; training needs {MIN_PIXELS}. "
+            "Use a larger area, and check that the canopy rasters have 0, not nodata, where there are no trees."
+        )
+    side = next((side for side in BLOCK_SIDES if labelled >= ENOUGH_BLOCKS * side**2), BLOCK_SIDES[-1])
+    found = [np.unique(_blocks(patch, patches[0], side)[patch.known], return_counts=True) for patch in patches]
+    blocks, position = np.unique(np.concatenate([ids for ids, _ in found]), return_inverse=True)
+    sizes = np.bincount(position, np.concatenate([counts for _, counts in found]))
+    order = np.random.default_rng(seed).permutation(len(blocks))
+    enough = int(np.searchsorted(sizes[order].cumsum(), share * labelled)) + 1
+    held_out = blocks[order[: min(enough, len(blocks) - 1)]]
+
+    def side_of_split(validation: bool) -> Iterator[Patch]:
+        for patch in patches:
+            keep = (np.isin(_blocks(patch, patches[0], side), held_out) == validation) & patch.known
+            if keep.any():
+                yield _with_labels_only(patch, keep)
+
+    return Split(spool(side_of_split(False)), spool(side_of_split(True)))
+
+
+def _blocks(patch: Patch, reference: Patch, side: int) -> np.ndarray:
+    """A block number for each pixel, shared by every patch over the same ground, whatever its CRS."""
+    grid, frame = patch.grid, reference.grid
+    x, y = grid.transform @ np.meshgrid(np.arange(grid.width) + 0.5, np.arange(grid.height) + 0.5)
+    if grid.crs != frame.crs:
+        moved = transformer(grid.crs, frame.crs).transform(x, y)
+        if np.isfinite(moved).all():  # otherwise it is too far away to share any ground
+            x, y = moved
+    column, row = (np.floor(axis / (side * frame.transform.a)).astype(np.int64) for axis in (x, y))
+    return (column << 32) + row
+
+
+def _with_labels_only(patch: Patch, keep: np.ndarray) -> Patch:
+    pixels = patch.pixels.copy()
+    pixels["cover"][~keep] = pixels["height"][~keep] = np.nan
+    rows, columns = (
+        slice(max(int(used.min()) - CONTEXT, 0), min(int(used.max()) + 1 + CONTEXT, length))
+        for used, length in zip(keep.nonzero(), keep.shape, strict=True)
+    )
+    return replace(patch, pixels=pixels[rows, columns], grid=patch.grid.subgrid(Window.from_slices(rows, columns)))

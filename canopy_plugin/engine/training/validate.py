@@ -1,0 +1,47 @@
+"""Scoring a model on held-out patches, exactly as prediction would run it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ..assessment.scores import Tally
+from ..feedback import Feedback, stop_if_cancelled
+from ..models.predictor import Predictor
+from ..raster.canopy import Canopy
+from .loss import canopy_loss
+from .patches import Patch
+
+MARGIN = 32
+MAX_PIXELS = 4_000_000  # more would slow every epoch without changing which one is best
+
+
+@dataclass(frozen=True)
+class Validation:
+    loss: float
+    scores: dict[str, float]
+
+
+def validate(predictor: Predictor, patches: Sequence[Patch], height_weight: float, feedback: Feedback) -> Validation:
+    total = sum(patch.pixels.size for patch in patches)
+    predictions, truths = [], []
+    for patch in patches[:: -(-total // MAX_PIXELS)]:
+        stop_if_cancelled(feedback)
+        known = patch.known
+        predictions.append(np.stack(predict_patch(predictor, patch))[:, known])
+        truths.append(np.stack(patch.labels)[:, known])
+    predicted, truth = (Canopy(*np.concatenate(parts, axis=1)) for parts in (predictions, truths))
+
+    tally = Tally(heights=not np.isnan(truth.height[truth.cover >= 0.5]).any())
+    tally.add(predicted, truth, predictor.info.threshold)
+    output = torch.stack([torch.tensor(predicted.cover).logit(1e-6), torch.tensor(predicted.height)], dim=1)
+    loss = canopy_loss(output, torch.tensor(truth.cover), torch.tensor(truth.height), height_weight)
+    return Validation(float(loss), tally.scores())
+
+
+def predict_patch(predictor: Predictor, patch: Patch) -> Canopy:
+    rows, columns = patch.pixels.shape
+    padding = [(MARGIN, MARGIN + -side % predictor.network.stride) for side in (rows, columns)]
+    image = np.pad(patch.pixels["rgb"], [*padding, (0, 0)]), np.pad(patch.pixels["valid"], padding)
+    return Canopy(*(plane[MARGIN : MARGIN + rows, MARGIN : MARGIN + columns] for plane in predictor([image])[0]))

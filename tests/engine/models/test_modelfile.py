@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from canopy_plugin.engine.errors import InputError
+from canopy_plugin.engine.models import modelfile
+from canopy_plugin.engine.models.modelfile import Model, ModelInfo
+from canopy_plugin.engine.models.network import LightUNet
+
+TINY = Model(LightUNet(8), ModelInfo(width=8, threshold=0.4, credits=("Ville de Nîmes",)), {"mean": np.eye(3)})
+
+
+def test_a_model_survives_its_file(tmp_path):
+    (path := tmp_path / "m.safetensors").write_bytes(modelfile.serialise(TINY))
+    model = modelfile.load(path)
+    assert model.info == TINY.info
+    np.testing.assert_array_equal(model.source_statistics["mean"], np.eye(3))
+    torch.testing.assert_close(model.network.state_dict(), TINY.network.state_dict(), rtol=1e-3, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"not a model", modelfile.serialise(TINY)[:-100], safetensors.torch.save({"weight": torch.ones(1)})],
+    ids=["empty", "text", "truncated", "foreign"],
+)
+def test_other_files_are_refused(tmp_path, content):
+    (path := tmp_path / "m.safetensors").write_bytes(content)
+    with pytest.raises(InputError, match="not a Canopy model"):
+        modelfile.load(path)
+
+
+def test_a_newer_format_asks_for_an_update(tmp_path):
+    content = modelfile.serialise(TINY).replace(b'format_version\\": 1', b'format_version\\": 9')
+    (path := tmp_path / "m.safetensors").write_bytes(content)
+    with pytest.raises(InputError, match="Update Canopy"):
+        modelfile.load(path)
+
+
+def test_the_bundled_model_is_small_and_describes_itself():
+    path = modelfile.locate("fast", None)
+    model = modelfile.load(path)
+    assert path.stat().st_size <= 8_000_000
+    assert model.info.credits
+    assert model.info.validation["iou"] > 0
+    assert model.source_statistics["rgb_histogram"].shape[1:] == (3, 256)

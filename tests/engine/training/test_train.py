@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+from canopy_plugin.engine import run
+from canopy_plugin.engine.errors import CancelledError, InputError
+from canopy_plugin.engine.jobs import EvaluateJob, PredictJob, Raster, TrainJob
+from canopy_plugin.engine.models import modelfile
+from canopy_plugin.engine.models.modelfile import Model, ModelInfo
+from canopy_plugin.engine.models.network import LightUNet
+from scripts.synthetic import neighbourhood
+from tests.rasters import Recorder, placed, write
+
+
+@pytest.fixture(scope="module")
+def tiny_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "tiny.safetensors"
+    path.write_bytes(modelfile.serialise(Model(LightUNet(8), ModelInfo(width=8))))
+    return str(path)
+
+
+@pytest.fixture
+def train(town_files, tiny_model, tmp_path):
+    def train(feedback=None, **settings):
+        defaults = {"images": (Raster(str(town_files[0])),), "labels": (Raster(str(town_files[1])),)}
+        defaults |= {"output": str(tmp_path / "m.safetensors"), "model_file": tiny_model}
+        defaults |= {"epochs": 2, "steps_per_epoch": 4, "batch_size": 4, "learning_rate": 0.005}
+        return run(TrainJob(**defaults | settings), feedback)
+
+    return train
+
+
+def test_training_from_scratch_learns_to_map_another_place(train, tmp_path):
+    report = tmp_path / "r.html"
+    results = train(model="scratch", model_file=None, epochs=4, steps_per_epoch=40, report=str(report))
+    image, truth = (Raster(str(path)) for path in neighbourhood(144, seed=1).save(tmp_path))
+    run(PredictJob(image, height=str(tmp_path / "h.tif"), model_file=results["output"]))
+    scores = run(EvaluateJob(Raster(str(tmp_path / "h.tif")), truth))
+    assert scores["iou"] > 0.65
+    assert scores["canopy_mae"] < 4
+    assert report.read_text().count("data:image/png") == 2
+
+
+def test_fine_tuning_keeps_the_credits_and_adds_the_users(train):
+    results = train(model_file=None, learning_rate=None, credits="Town survey")
+    credits = modelfile.load(modelfile.locate("", results["output"])).info.credits
+    assert credits == (*modelfile.load(modelfile.locate("fast", None)).info.credits, "Town survey")
+
+
+def test_the_seed_decides_the_model(train, tmp_path):
+    def trained(seed):
+        train(seed=seed)
+        return (tmp_path / "m.safetensors").read_bytes()
+
+    assert trained(1) == trained(1) != trained(2)
+    assert [path.name for path in tmp_path.iterdir()] == ["m.safetensors"]
+
+
+def test_no_progress_stops_early_and_says_so(train):
+    train(feedback := Recorder(), model_file=None, learning_rate=0.1, epochs=10, steps_per_epoch=2, patience=2)
+    assert sum(line.startswith("Epoch") for line in feedback.lines) == 2
+    assert "did not improve" in feedback.warnings[0]
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_an_interrupted_run_keeps_its_best_model_and_any_earlier_one(train, tmp_path, earlier):
+    output = tmp_path / "m.safetensors"
+    if earlier:
+        output.write_text("earlier")
+    with pytest.raises(CancelledError):
+        train(Recorder(lambda recorder: any(line.startswith("Epoch 2") for line in recorder.lines)), epochs=9)
+    kept = tmp_path / "m-unfinished-1.safetensors" if earlier else output
+    assert modelfile.load(kept).info.training["best_epoch"] in (1, 2)
+    assert not earlier or output.read_text() == "earlier"
+
+
+def test_cover_labels_train_cover_alone(train, town, tmp_path):
+    labels = write(tmp_path / "l.tif", np.uint8(town.canopy > 0), town.transform)
+    results = train(labels=(labels,), report=str(tmp_path / "r.html"))
+    assert results["canopy_mae"] is None
+    assert results["true_cover"] > 5
+
+
+@pytest.mark.parametrize(("west", "cause"), [(500_000, "No image overlaps"), (447_000, "nothing 2 m or taller")])
+def test_useless_labels_are_refused(train, tmp_path, west, cause):
+    with pytest.raises(InputError, match=cause):
+        train(labels=(write(tmp_path / "l.tif", np.zeros((99, 99), np.float32), placed(west=west)),))
