@@ -1,0 +1,1 @@
+"""Starts the engine process and talks to it. Runs inside QGIS, on the standard library alone."""

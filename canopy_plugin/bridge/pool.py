@@ -1,0 +1,67 @@
+"""Engines kept warm between jobs. Jobs that run at the same time each get their own."""
+
+import threading
+
+from ..engine.feedback import Feedback
+from ..engine.jobs import Job, Results
+from .process import EngineProcess
+
+
+class EnginePool:
+    def __init__(self, idle_seconds: float = 300) -> None:
+        self._idle_seconds = idle_seconds
+        self._lock = threading.Lock()
+        self._idle: dict[EngineProcess, threading.Timer] = {}
+        self._busy: set[EngineProcess] = set()
+
+    def run(self, job: Job, feedback: Feedback) -> Results:
+        engine = self._acquire()
+        try:
+            return engine.run(job, feedback)
+        finally:
+            self._release(engine)
+
+    @property
+    def pids(self) -> list[int]:
+        with self._lock:
+            return [engine.pid for engine in (*self._busy, *self._idle)]
+
+    def shut_down(self) -> None:
+        with self._lock:
+            engines, timers = [*self._busy, *self._idle], list(self._idle.values())
+            self._idle.clear()
+        for timer in timers:
+            timer.cancel()
+        for engine in engines:
+            engine.kill()
+
+    def _acquire(self) -> EngineProcess:
+        with self._lock:
+            while self._idle:
+                engine, timer = self._idle.popitem()
+                timer.cancel()
+                if engine.is_alive():
+                    break
+                engine.kill()
+            else:
+                engine = EngineProcess()
+            self._busy.add(engine)
+            return engine
+
+    def _release(self, engine: EngineProcess) -> None:
+        with self._lock:
+            self._busy.remove(engine)
+            if engine.is_alive():
+                self._idle[engine] = timer = threading.Timer(self._idle_seconds, self._retire, [engine])
+                timer.daemon = True
+                timer.start()
+            else:
+                engine.kill()
+
+    def _retire(self, engine: EngineProcess) -> None:
+        with self._lock:
+            if self._idle.pop(engine, None):
+                engine.kill()
+
+
+engines = EnginePool()

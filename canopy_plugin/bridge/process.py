@@ -1,0 +1,122 @@
+"""One engine process, which runs one job at a time."""
+
+import json
+import queue
+import subprocess
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..engine.errors import CancelledError, CanopyError
+from ..engine.feedback import Feedback
+from ..engine.jobs import JOBS, Job, Results
+from .interpreter import PACKAGE_PARENT, engine_environment, engine_python
+
+POLL_SECONDS = 0.05
+SECONDS_TO_CANCEL = 1.0  # after this the engine is killed
+
+
+class EngineProcess:
+    def __init__(self) -> None:
+        python = engine_python()
+        try:
+            self._process = subprocess.Popen(
+                [str(python), "-m", "canopy_plugin.engine.serve"],
+                cwd=PACKAGE_PARENT,  # -m imports from here, and must not from the user's working folder
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=engine_environment(python),
+                encoding="utf-8",
+                errors="replace",
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except OSError as error:
+            raise CanopyError(f"Canopy's engine cannot start {python}: {error.strerror}.") from error
+        self._events: queue.Queue[tuple[str, Any]] = queue.Queue()
+        self._last_words: deque[str] = deque(maxlen=5)
+        self._complaints = threading.Thread(target=self._read_complaints, daemon=True)
+        self._complaints.start()
+        threading.Thread(target=self._read_events, daemon=True).start()
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def run(self, job: Job, feedback: Feedback) -> Results:
+        """Hand over a job, relay its events on the calling thread, and wait for its results."""
+        name = next(name for name, kind in JOBS.items() if kind is type(job))
+        self._last_words.clear()
+        self._send({"job": name, "fields": asdict(job), "folder": str(Path.cwd())})
+        scratch: list[str] = []
+        try:
+            kind, value = self._relay(feedback, scratch)
+        except BaseException:
+            self.kill()
+            raise
+        finally:
+            for path in scratch:
+                with suppress(OSError):
+                    Path(path).unlink()
+        if kind == "done":
+            return dict(value)
+        if kind == "failed":
+            raise CanopyError(value)
+        if feedback.is_cancelled():
+            raise CancelledError("Cancelled.")
+        self._complaints.join(1)
+        raise CanopyError(
+            f"Canopy's engine stopped unexpectedly (exit code {value}), perhaps for lack of memory. "
+            f"Run the algorithm again. {' '.join(self._last_words)}".strip()
+        )
+
+    def kill(self) -> None:
+        self._process.kill()
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+        self._process.wait()
+
+    def _relay(self, feedback: Feedback, scratch: list[str]) -> tuple[str, Any]:
+        deadline = None
+        while True:
+            if deadline is None and feedback.is_cancelled():
+                self._send({"cancel": True})
+                deadline = time.monotonic() + SECONDS_TO_CANCEL
+            elif deadline is not None and time.monotonic() > deadline:
+                self.kill()
+            try:
+                kind, value = self._events.get(timeout=POLL_SECONDS)
+            except queue.Empty:
+                continue
+            if kind in ("done", "cancelled", "failed", "ended"):
+                return kind, value
+            if kind == "scratch":
+                scratch.append(value)
+            else:
+                getattr(feedback, kind)(value)
+
+    def _send(self, request: dict[str, Any]) -> None:
+        with suppress(OSError, ValueError):  # a dead engine is reported by the end of its events
+            print(json.dumps(request), file=self._process.stdin, flush=True)
+
+    def _read_events(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                with suppress(ValueError):  # a site's start-up banner, or a line cut short by a crash
+                    self._events.put(json.loads(line))
+        self._events.put(("ended", self._process.wait()))
+
+    def _read_complaints(self) -> None:
+        assert self._process.stderr
+        with self._process.stderr as lines:
+            for line in lines:
+                self._last_words.append(line.strip())

@@ -1,0 +1,122 @@
+"""What every algorithm shares: read parameters into a job, run it in the engine, return a dictionary."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Generic, TypeVar
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingParameterDefinition,
+)
+from qgis.PyQt.QtCore import QCoreApplication
+from qgis.PyQt.QtGui import QIcon
+
+from ..canopy_plugin.bridge.pool import engines
+from ..canopy_plugin.engine.errors import CanopyError
+from ..canopy_plugin.engine.feedback import Feedback
+from ..canopy_plugin.engine.jobs import Job, Results
+from .resources import ICON
+from .values import Values
+
+J = TypeVar("J", bound=Job)
+Parameters = dict[str, Any]
+
+
+def tr(text: str) -> str:
+    return str(QCoreApplication.translate("Canopy", text))
+
+
+class CanopyAlgorithm(QgsProcessingAlgorithm, Generic[J]):
+    """A subclass is named as its algorithm, and its outputs as the job's results in upper case."""
+
+    group_id: ClassVar[str]
+    job: J
+
+    def build_job(self, values: Values) -> J:
+        """Called on the main thread, where layers may be touched."""
+        raise NotImplementedError
+
+    def run_job(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> Results:
+        """Called on the task's thread."""
+        return engines.run(self.job, _Relay(feedback))
+
+    def add(self, parameter: QgsProcessingParameterDefinition, help: str = "", advanced: bool = False) -> None:
+        parameter.setHelp(help)
+        if advanced:
+            parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
+        self.addParameter(parameter)
+
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
+    def groupId(self) -> str:
+        return self.group_id
+
+    def group(self) -> str:
+        return {"predict": tr("Predict"), "train": tr("Train")}[self.group_id]
+
+    def icon(self) -> QIcon:
+        return QIcon(str(ICON))
+
+    def svgIconPath(self) -> str:
+        return str(ICON)
+
+    def createInstance(self) -> QgsProcessingAlgorithm:
+        return type(self)()
+
+    def prepareAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> bool:
+        # An exception raised here would reach the user as a traceback or be lost, so it waits for the task.
+        self._refusal: CanopyError | None = None
+        try:
+            self.job = self.build_job(Values(self, parameters, context))
+        except CanopyError as error:
+            self._refusal = error
+        return True
+
+    def processAlgorithm(
+        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> Parameters:
+        with _plain_errors():
+            if self._refusal:
+                raise self._refusal
+            results = self.run_job(context, feedback)
+        feedback.setProgress(100)
+        names = (output.name() for output in self.outputDefinitions())
+        return {name: results[name.lower()] for name in names if name.lower() in results}
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except CanopyError as error:
+        raise QgsProcessingException(str(error)) from None
+
+
+class _Relay(Feedback):
+    def __init__(self, feedback: QgsProcessingFeedback) -> None:
+        self._feedback = feedback
+
+    def progress(self, fraction: float) -> None:
+        self._feedback.setProgress(100 * fraction)
+
+    def status(self, text: str) -> None:
+        self._feedback.setProgressText(text)
+
+    def info(self, text: str) -> None:
+        self._feedback.pushInfo(text)
+
+    def warn(self, text: str) -> None:
+        self._feedback.pushWarning(text)
+
+    def debug(self, text: str) -> None:
+        self._feedback.pushDebugInfo(text)
+
+    def is_cancelled(self) -> bool:
+        return bool(self._feedback.isCanceled())

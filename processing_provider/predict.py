@@ -1,0 +1,104 @@
+"""canopy:predict"""
+
+from pathlib import Path
+
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterBand,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterExtent,
+    QgsProcessingParameterRasterDestination,
+    QgsProcessingParameterRasterLayer,
+)
+
+from ..canopy_plugin.engine.jobs import BUNDLED_MODELS, PRECISIONS, PredictJob, Results
+from . import parameters
+from .base import CanopyAlgorithm, Parameters, tr
+from .styles import style_on_load
+from .values import Values, raster_of
+from .web import WebImage
+
+
+class Predict(CanopyAlgorithm[PredictJob]):
+    group_id = "predict"
+
+    def displayName(self) -> str:
+        return tr("Predict canopy")
+
+    def tags(self) -> list[str]:
+        return tr("tree,cover,height,forest,aerial,orthophoto,deep learning").split(",")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Maps tree canopy from an aerial photo. Choose the image and run: nothing else needs setting.\n"
+            "Use colour imagery taken with the leaves on, with pixels of 1 m or finer. "
+            "A WMS or XYZ layer also needs an area.\n"
+            "<b>Cover</b> is 1 under trees of 2 m and taller, and 0 elsewhere. <b>Height</b> is in metres, "
+            "and 0 where there is no canopy. Both are nodata where the image is.\n"
+            "Heights from a photo are estimates, often several metres out. If you have LiDAR for part of "
+            "your area, check the result with <i>Evaluate canopy map</i> and improve it with <i>Train model</i>."
+        )
+
+    def initAlgorithm(self, configuration: Parameters | None = None) -> None:
+        self.add(QgsProcessingParameterRasterLayer("INPUT", tr("Aerial image")))
+        self.add(parameters.choice(PredictJob, "MODEL", tr("Model"), BUNDLED_MODELS))
+        self.add(parameters.model_file(tr("Your own model")), tr("Made by Train model. Used in place of Model."))
+        self.add(QgsProcessingParameterExtent("AREA", tr("Area"), optional=True), tr("Empty maps the whole image."))
+        for parameter, help in (
+            (
+                QgsProcessingParameterBand("BANDS", tr("Red, green and blue bands"), None, "INPUT", True, True),
+                tr("In that order. Empty takes the bands tagged so, or else the first three."),
+            ),
+            (
+                QgsProcessingParameterCrs("CRS", tr("CRS of the image"), optional=True),
+                tr("For an image whose own CRS is missing or wrong."),
+            ),
+            (
+                parameters.number(PredictJob, "THRESHOLD", tr("Probability threshold")),
+                tr("Lower finds more canopy. Empty takes the model's own."),
+            ),
+            (parameters.device(PredictJob), tr("auto uses a CUDA GPU if there is one.")),
+            (
+                parameters.choice(PredictJob, "PRECISION", tr("Precision"), PRECISIONS),
+                tr("auto uses half precision where the hardware is faster at it."),
+            ),
+            (
+                parameters.number(PredictJob, "WINDOW_SIZE", tr("Window size (pixels)")),
+                tr("Smaller needs less memory and gives the same map."),
+            ),
+        ):
+            self.add(parameter, help, advanced=True)
+        for name, label, by_default in (
+            ("COVER", tr("Canopy cover"), True),
+            ("HEIGHT", tr("Canopy height"), True),
+            ("PROBABILITY", tr("Canopy probability"), False),
+        ):
+            self.add(QgsProcessingParameterRasterDestination(name, label, optional=True, createByDefault=by_default))
+        self.addOutput(QgsProcessingOutputNumber("CANOPY_PERCENT", tr("Canopy cover (%)")))
+
+    def build_job(self, values: Values) -> PredictJob:
+        layer, area = values.layer("INPUT"), values.area("AREA")
+        self._web = None if layer.providerType() == "gdal" else WebImage(layer, area, values.context)
+        return PredictJob(
+            self._web.raster if self._web else raster_of(layer, values.crs("CRS")),
+            cover=values.output_layer("COVER"),
+            height=values.output_layer("HEIGHT"),
+            probability=values.output_layer("PROBABILITY"),
+            area=area,
+            **values.settings("MODEL", "MODEL_FILE", "BANDS", "THRESHOLD", "DEVICE", "PRECISION", "WINDOW_SIZE"),
+        )
+
+    def run_job(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> Results:
+        try:
+            if self._web:
+                feedback.setProgressText(tr("Fetching imagery"))
+                self._web.render(feedback)
+            results = super().run_job(context, feedback)
+        finally:
+            if self._web:
+                Path(self._web.raster.path).unlink(missing_ok=True)
+        for style, path in self.job.outputs.items():
+            style_on_load(path, style, context)
+        return results

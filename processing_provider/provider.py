@@ -1,0 +1,37 @@
+"""The Canopy group in the Processing toolbox."""
+
+from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from ..canopy_plugin import __version__
+from .evaluate import Evaluate
+from .predict import Predict
+from .resources import ICON
+from .train import Train
+
+
+class CanopyProvider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "canopy"
+
+    def name(self) -> str:
+        return "Canopy"
+
+    def versionInfo(self) -> str:
+        return __version__
+
+    def icon(self) -> QIcon:
+        return QIcon(str(ICON))
+
+    def svgIconPath(self) -> str:
+        return str(ICON)
+
+    def supportedOutputRasterLayerExtensions(self) -> list[str]:
+        return ["tif", "tiff"]
+
+    def supportsNonFileBasedOutput(self) -> bool:
+        return False
+
+    def loadAlgorithms(self) -> None:
+        for algorithm in (Predict, Train, Evaluate):
+            self.addAlgorithm(algorithm())

@@ -1,0 +1,32 @@
+"""Styling results as they load."""
+
+from qgis.core import (
+    QgsMapLayer,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingLayerPostProcessorInterface,
+)
+
+from .resources import STYLES
+
+
+class _Styler(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, style: str) -> None:
+        super().__init__()
+        self._style = style
+
+    def postProcessLayer(
+        self, layer: QgsMapLayer, context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> None:
+        layer.loadNamedStyle(str(STYLES / f"{self._style}.qml"))
+        layer.triggerRepaint()
+
+
+def style_on_load(path: str, style: str, context: QgsProcessingContext) -> None:
+    if context.willLoadLayerOnCompletion(path):
+        # The context takes the C++ half; without a reference here, the Python half would be collected.
+        _stylers.append(styler := _Styler(style))
+        context.layerToLoadOnCompletionDetails(path).setPostProcessor(styler)
+
+
+_stylers: list[_Styler] = []

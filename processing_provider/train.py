@@ -1,0 +1,74 @@
+"""canopy:train"""
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingOutputNumber,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterMultipleLayers,
+    QgsProcessingParameterString,
+)
+
+from ..canopy_plugin.engine.jobs import STARTING_POINTS, TrainJob
+from . import parameters
+from .base import CanopyAlgorithm, Parameters, tr
+from .values import Values
+
+
+def _numbers() -> dict[str, tuple[str, str]]:
+    return {
+        "EPOCHS": (tr("Epochs at most"), tr("The learning rate falls to its lowest over this many.")),
+        "STEPS_PER_EPOCH": (tr("Steps per epoch"), tr("Batches between checks on the held-out ground.")),
+        "BATCH_SIZE": (tr("Crops per batch"), ""),
+        "PATIENCE": (tr("Patience"), tr("Stop after this many epochs without a better held-out loss.")),
+        "LEARNING_RATE": (tr("Learning rate"), tr("Empty suits the starting model.")),
+        "HEIGHT_WEIGHT": (tr("Weight of the height loss"), tr("Per metre of error; cover has weight 1.")),
+        "VALIDATION_SHARE": (tr("Share of ground held out"), ""),
+        "MIN_HEIGHT": (tr("Minimum canopy height (m)"), ""),
+        "RESOLUTION": (tr("Model resolution (m)"), tr("Empty keeps the starting model's, or takes 1 m.")),
+        "SEED": (tr("Random seed"), ""),
+    }
+
+
+class Train(CanopyAlgorithm[TrainJob]):
+    group_id = "train"
+
+    def displayName(self) -> str:
+        return tr("Train model")
+
+    def shortHelpString(self) -> str:
+        return tr(
+            "Teaches a model your own imagery. Give it aerial images, and canopy rasters of the same ground: "
+            "height in metres under trees, 0 where there are none, nodata where unknown. Buildings must be 0. "
+            "They are paired by overlap, and may differ in CRS and pixel size.\n"
+            "Start from <b>fast</b> to fine-tune the bundled model, which suits a few hectares of labels. "
+            "<b>imagenet</b> (a download) and <b>scratch</b> need square kilometres.\n"
+            "Some blocks of ground are held out to find the best epoch. If you cancel, the best model so far "
+            "is kept. Use the result as <i>Your own model</i> in <i>Predict canopy</i>."
+        )
+
+    def initAlgorithm(self, configuration: Parameters | None = None) -> None:
+        for name, label in (("IMAGES", tr("Aerial images")), ("LABELS", tr("Canopy rasters"))):
+            self.add(QgsProcessingParameterMultipleLayers(name, label, Qgis.ProcessingSourceType.Raster))
+        self.add(parameters.choice(TrainJob, "MODEL", tr("Start from"), STARTING_POINTS))
+        self.add(parameters.model_file(tr("Start from your own model")), tr("Used in place of Start from."))
+        for name, (label, help) in _numbers().items():
+            self.add(parameters.number(TrainJob, name, label), help, advanced=True)
+        self.add(parameters.device(TrainJob), advanced=True)
+        for name, label, help in (
+            ("BANDS", tr("Red, green and blue bands"), tr("Such as 3,2,1. Empty takes the bands tagged so.")),
+            ("CREDITS", tr("Data credits"), tr("Stored in the model file.")),
+        ):
+            self.add(QgsProcessingParameterString(name, label, optional=True), help, advanced=True)
+        self.add(QgsProcessingParameterFileDestination("OUTPUT", tr("Model"), parameters.model_filter()))
+        self.add(parameters.report())
+        self.addOutput(QgsProcessingOutputNumber("IOU", tr("Held-out IoU")))
+        self.addOutput(QgsProcessingOutputNumber("CANOPY_MAE", tr("Held-out height MAE over true canopy (m)")))
+
+    def build_job(self, values: Values) -> TrainJob:
+        return TrainJob(
+            values.rasters("IMAGES"),
+            values.rasters("LABELS"),
+            values.output_file("OUTPUT") or "",
+            values.output_file("REPORT"),
+            **values.settings("MODEL", "MODEL_FILE", "DEVICE", "BANDS", "CREDITS", *_numbers()),
+        )

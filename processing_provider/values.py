@@ -1,0 +1,101 @@
+"""Parameter values as the plain types that jobs take."""
+
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsRasterLayer,
+    QgsVariantUtils,
+)
+
+from ..canopy_plugin.engine.errors import InputError
+from ..canopy_plugin.engine.jobs import Area, Raster
+
+
+class Values:
+    def __init__(
+        self, algorithm: QgsProcessingAlgorithm, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> None:
+        self._algorithm, self._parameters, self.context = algorithm, parameters, context
+
+    def is_given(self, name: str) -> bool:
+        value = self._parameters.get(name)
+        return not (value is None or QgsVariantUtils.isNull(value) or value in ("", []))
+
+    def settings(self, *names: str) -> dict[str, Any]:
+        """Those that were given, by the job's field names. The job's defaults cover the rest."""
+        return {name.lower(): self._setting(name) for name in names if self.is_given(name)}
+
+    def output_layer(self, name: str) -> str | None:
+        return self._read("OutputLayer", name) or None
+
+    def output_file(self, name: str) -> str | None:
+        return self._read("FileOutput", name) or None
+
+    def crs(self, name: str) -> QgsCoordinateReferenceSystem:
+        crs = self._read("Crs", name)
+        if self.is_given(name) and isinstance(self._parameters[name], str) and not crs.isValid():
+            raise InputError(f"{name} is not a CRS that QGIS knows. Use a code like EPSG:2154.")
+        return crs
+
+    def layer(self, name: str) -> QgsRasterLayer:
+        layer = self._read("RasterLayer", name)
+        if layer is None or not layer.isValid():
+            raise InputError(self._algorithm.invalidRasterError(self._parameters, name))
+        return layer
+
+    def raster(self, name: str) -> Raster:
+        return raster_of(self.layer(name))
+
+    def rasters(self, name: str) -> tuple[Raster, ...]:
+        layers, given = self._read("LayerList", name), self._parameters.get(name)
+        # QGIS drops the entries that it cannot load, without a word.
+        if isinstance(given, list) and len(layers) < len(given):
+            raise InputError(
+                f"{len(given) - len(layers)} of the {name} cannot be opened as rasters. Check their paths."
+            )
+        return tuple(raster_of(layer) for layer in layers)
+
+    def area(self, name: str) -> Area | None:
+        if not self.is_given(name):
+            return None
+        box = self._read("Extent", name)
+        given = self._parameters[name]
+        # For bare numbers QGIS would assume the project's CRS; a script means the image's.
+        bare = isinstance(given, str) and given.count(",") == 3 and "[" not in given
+        crs = None if bare else wkt_of(self._read("ExtentCrs", name))
+        return Area(box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum(), crs)
+
+    def _setting(self, name: str) -> Any:
+        definition, given = self._algorithm.parameterDefinition(name), self._parameters[name]
+        if definition.type() == "number":
+            whole = definition.dataType() == Qgis.ProcessingNumberParameterType.Integer
+            return self._read("Int" if whole else "Double", name)
+        if name == "BANDS":
+            text = isinstance(given, str)
+            return _band_numbers(given) if text else tuple(self._read("Ints", name))
+        return self._read("String", name)
+
+    def _read(self, kind: str, name: str) -> Any:
+        return getattr(self._algorithm, f"parameterAs{kind}")(self._parameters, name, self.context)
+
+
+def raster_of(layer: QgsRasterLayer, crs: QgsCoordinateReferenceSystem | None = None) -> Raster:
+    if layer.providerType() != "gdal":
+        raise InputError(f"“{layer.name()}” is not a raster file. Export it as a GeoTIFF first.")
+    path = layer.source().partition("|")[0]  # QGIS's own options follow the bar
+    return Raster(path, wkt_of(crs if crs and crs.isValid() else layer.crs()), layer.name())
+
+
+def wkt_of(crs: QgsCoordinateReferenceSystem) -> str | None:
+    return crs.toWkt(Qgis.CrsWktVariant.Preferred) if crs.isValid() else None
+
+
+def _band_numbers(text: str) -> tuple[int, ...]:
+    numbers = text.replace(";", " ").replace(",", " ").split()
+    if not all(number.isdecimal() for number in numbers):
+        raise InputError(f"BANDS is “{text}”, but must be three band numbers, such as 1,2,3.")
+    return tuple(map(int, numbers))
