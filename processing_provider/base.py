@@ -1,8 +1,6 @@
 """What every algorithm shares: read parameters into a job, run it in the engine, return a dictionary."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from qgis.core import (
     Qgis,
@@ -22,7 +20,6 @@ from ..canopy_plugin.engine.jobs import Job, Results
 from .resources import ICON
 from .values import Values
 
-J = TypeVar("J", bound=Job)
 Parameters = dict[str, Any]
 
 
@@ -30,19 +27,17 @@ def tr(text: str) -> str:
     return str(QCoreApplication.translate("Canopy", text))
 
 
-class CanopyAlgorithm(QgsProcessingAlgorithm, Generic[J]):
+class CanopyAlgorithm(QgsProcessingAlgorithm):
     """A subclass is named as its algorithm, and its outputs as the job's results in upper case."""
 
     group_id: ClassVar[str]
-    job: J
 
-    def build_job(self, values: Values) -> J:
-        """Called on the main thread, where layers may be touched."""
+    def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
+        """Build a job and pass it to `run_job`. Called on the task's thread."""
         raise NotImplementedError
 
-    def run_job(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> Results:
-        """Called on the task's thread."""
-        return engines.run(self.job, _Relay(feedback))
+    def run_job(self, job: Job, feedback: QgsProcessingFeedback) -> Results:
+        return engines.run(job, _Relay(feedback))
 
     def add(self, parameter: QgsProcessingParameterDefinition, help: str = "", advanced: bool = False) -> None:
         parameter.setHelp(help)
@@ -68,35 +63,16 @@ class CanopyAlgorithm(QgsProcessingAlgorithm, Generic[J]):
     def createInstance(self) -> QgsProcessingAlgorithm:
         return type(self)()
 
-    def prepareAlgorithm(
-        self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
-    ) -> bool:
-        # An exception raised here would reach the user as a traceback or be lost, so it waits for the task.
-        self._refusal: CanopyError | None = None
-        try:
-            self.job = self.build_job(Values(self, parameters, context))
-        except CanopyError as error:
-            self._refusal = error
-        return True
-
     def processAlgorithm(
         self, parameters: Parameters, context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> Parameters:
-        with _plain_errors():
-            if self._refusal:
-                raise self._refusal
-            results = self.run_job(context, feedback)
+        try:
+            results = self.execute(Values(self, parameters, context), feedback)
+        except CanopyError as error:
+            raise QgsProcessingException(str(error)) from None
         feedback.setProgress(100)
         names = (output.name() for output in self.outputDefinitions())
         return {name: results[name.lower()] for name in names if name.lower() in results}
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except CanopyError as error:
-        raise QgsProcessingException(str(error)) from None
 
 
 class _Relay(Feedback):

@@ -1,14 +1,14 @@
 """canopy:evaluate"""
 
-from qgis.core import QgsProcessingOutputNumber, QgsProcessingParameterRasterLayer
+from qgis.core import QgsProcessingFeedback, QgsProcessingOutputNumber, QgsProcessingParameterRasterLayer
 
-from ..canopy_plugin.engine.jobs import EvaluateJob
+from ..canopy_plugin.engine.jobs import EvaluateJob, Results
 from . import parameters
 from .base import CanopyAlgorithm, Parameters, tr
 from .values import Values
 
 
-class Evaluate(CanopyAlgorithm[EvaluateJob]):
+class Evaluate(CanopyAlgorithm):
     group_id = "train"
 
     def displayName(self) -> str:
@@ -39,10 +39,11 @@ class Evaluate(CanopyAlgorithm[EvaluateJob]):
         ):
             self.addOutput(QgsProcessingOutputNumber(name, label))
 
-    def build_job(self, values: Values) -> EvaluateJob:
-        return EvaluateJob(
+    def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
+        job = EvaluateJob(
             values.raster("INPUT"),
             values.raster("LABELS"),
             values.output_file("REPORT"),
             **values.settings("MIN_HEIGHT"),
         )
+        return self.run_job(job, feedback)

@@ -1,9 +1,8 @@
 """canopy:predict"""
 
-from pathlib import Path
+from contextlib import ExitStack
 
 from qgis.core import (
-    QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputNumber,
     QgsProcessingParameterBand,
@@ -18,10 +17,10 @@ from . import parameters
 from .base import CanopyAlgorithm, Parameters, tr
 from .styles import style_on_load
 from .values import Values, raster_of
-from .web import WebImage
+from .web import rendered
 
 
-class Predict(CanopyAlgorithm[PredictJob]):
+class Predict(CanopyAlgorithm):
     group_id = "predict"
 
     def displayName(self) -> str:
@@ -78,27 +77,22 @@ class Predict(CanopyAlgorithm[PredictJob]):
             self.add(QgsProcessingParameterRasterDestination(name, label, optional=True, createByDefault=by_default))
         self.addOutput(QgsProcessingOutputNumber("CANOPY_PERCENT", tr("Canopy cover (%)")))
 
-    def build_job(self, values: Values) -> PredictJob:
+    def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
         layer, area = values.layer("INPUT"), values.area("AREA")
-        self._web = None if layer.providerType() == "gdal" else WebImage(layer, area, values.context)
-        return PredictJob(
-            self._web.raster if self._web else raster_of(layer, values.crs("CRS")),
-            cover=values.output_layer("COVER"),
-            height=values.output_layer("HEIGHT"),
-            probability=values.output_layer("PROBABILITY"),
-            area=area,
-            **values.settings("MODEL", "MODEL_FILE", "BANDS", "THRESHOLD", "DEVICE", "PRECISION", "WINDOW_SIZE"),
-        )
-
-    def run_job(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> Results:
-        try:
-            if self._web:
-                feedback.setProgressText(tr("Fetching imagery"))
-                self._web.render(feedback)
-            results = super().run_job(context, feedback)
-        finally:
-            if self._web:
-                Path(self._web.raster.path).unlink(missing_ok=True)
-        for style, path in self.job.outputs.items():
-            style_on_load(path, style, context)
+        with ExitStack() as cleanup:
+            if layer.providerType() == "gdal":
+                image = raster_of(layer, values.crs("CRS"))
+            else:
+                image = cleanup.enter_context(rendered(layer, area, values.context, feedback))
+            job = PredictJob(
+                image,
+                cover=values.output_layer("COVER"),
+                height=values.output_layer("HEIGHT"),
+                probability=values.output_layer("PROBABILITY"),
+                area=area,
+                **values.settings("MODEL", "MODEL_FILE", "BANDS", "THRESHOLD", "DEVICE", "PRECISION", "WINDOW_SIZE"),
+            )
+            results = self.run_job(job, feedback)
+        for style, path in job.outputs.items():
+            style_on_load(path, style, values.context)
         return results

@@ -2,13 +2,14 @@
 
 from qgis.core import (
     Qgis,
+    QgsProcessingFeedback,
     QgsProcessingOutputNumber,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterMultipleLayers,
     QgsProcessingParameterString,
 )
 
-from ..canopy_plugin.engine.jobs import STARTING_POINTS, TrainJob
+from ..canopy_plugin.engine.jobs import STARTING_POINTS, Results, TrainJob
 from . import parameters
 from .base import CanopyAlgorithm, Parameters, tr
 from .values import Values
@@ -29,7 +30,7 @@ def _numbers() -> dict[str, tuple[str, str]]:
     }
 
 
-class Train(CanopyAlgorithm[TrainJob]):
+class Train(CanopyAlgorithm):
     group_id = "train"
 
     def displayName(self) -> str:
@@ -64,11 +65,12 @@ class Train(CanopyAlgorithm[TrainJob]):
         self.addOutput(QgsProcessingOutputNumber("IOU", tr("Held-out IoU")))
         self.addOutput(QgsProcessingOutputNumber("CANOPY_MAE", tr("Held-out height MAE over true canopy (m)")))
 
-    def build_job(self, values: Values) -> TrainJob:
-        return TrainJob(
+    def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
+        job = TrainJob(
             values.rasters("IMAGES"),
             values.rasters("LABELS"),
             values.output_file("OUTPUT") or "",
             values.output_file("REPORT"),
             **values.settings("MODEL", "MODEL_FILE", "DEVICE", "BANDS", "CREDITS", *_numbers()),
         )
+        return self.run_job(job, feedback)

@@ -5,6 +5,7 @@ import numpy as np
 import processing
 import pytest
 import rasterio
+from processing.gui.Postprocessing import handleAlgorithmResults
 from qgis.core import (
     QgsApplication,
     QgsCoordinateReferenceSystem,
@@ -12,6 +13,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
     QgsProject,
     QgsRasterLayer,
 )
@@ -25,8 +27,8 @@ def algorithm(name):
     return QgsApplication.processingRegistry().createAlgorithmById(f"canopy:{name}")
 
 
-def run_as_task(name, parameters, feedback):
-    context, loop, outcome = QgsProcessingContext(), QEventLoop(), []
+def run_as_task(name, parameters, feedback, context=None):
+    context, loop, outcome = context or QgsProcessingContext(), QEventLoop(), []
     task = QgsProcessingAlgRunnerTask(algorithm(name), parameters, context, feedback)
     task.executed.connect(lambda ok, results: (outcome.extend((ok, results)), loop.quit()))
     QgsApplication.taskManager().addTask(task)
@@ -46,8 +48,12 @@ def test_versions_agree(plugin):
 
 def test_results_load_styled(town_files, qgis_new_project, monkeypatch):
     monkeypatch.setattr("processing.gui.Postprocessing.iface", None)  # pytest-qgis's has no layer tree
-    outputs = dict.fromkeys(("COVER", "HEIGHT", "PROBABILITY"), "TEMPORARY_OUTPUT")
-    processing.runAndLoadResults("canopy:predict", {"INPUT": str(town_files[0]), **outputs})
+    context, feedback = QgsProcessingContext(), QgsProcessingFeedback()
+    context.setProject(QgsProject.instance())
+    loaded = QgsProcessingOutputLayerDefinition("TEMPORARY_OUTPUT", QgsProject.instance())
+    outputs = dict.fromkeys(("COVER", "HEIGHT", "PROBABILITY"), loaded)
+    run_as_task("predict", {"INPUT": str(town_files[0]), **outputs}, feedback, context)
+    handleAlgorithmResults(algorithm("predict"), context, feedback)
     renderers = {layer.name(): layer.renderer() for layer in QgsProject.instance().mapLayers().values()}
     assert [entry.label for entry in renderers["Canopy cover"].classes()] == ["No canopy", "Canopy"]
     assert renderers["Canopy height"].legendSymbologyItems()[-1][0] == "Over 30 m"

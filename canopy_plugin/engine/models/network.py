@@ -57,7 +57,8 @@ class LightUNet(nn.Module):
         # Predicts the four pixels of each 2 × 2 cell, so no layer runs at full resolution.
         self.head = nn.Conv2d(width // 4, 2 * 4, 3, padding=1)
         for parameter in self.head.parameters():
-            nn.init.zeros_(parameter)  # the four start alike, or their differences show as a chequerboard
+            # The four start alike, or their differences show as a chequerboard.
+            parameter.data = parameter.data[::4].repeat_interleave(4, dim=0)
 
     def forward(self, image: Tensor) -> Tensor:
         at2 = self.stem(image).relu_()

@@ -1,0 +1,1 @@
+"""Speed, memory and seams, measured on real imagery."""

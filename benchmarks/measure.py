@@ -1,0 +1,30 @@
+"""Wall time and peak memory."""
+
+import os
+import platform
+import re
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+
+def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
+    started = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - started
+
+
+def peak_gigabytes(pid: int) -> float:
+    """The kernel's own high-water mark of a process's resident memory."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e9
+
+
+def qgis_process(algorithm: str, **parameters: object) -> None:
+    arguments = [f"{name}={value}" for name, value in parameters.items()]
+    subprocess.run(["qgis_process", "run", f"canopy:{algorithm}", "--", *arguments], check=True, capture_output=True)
+
+
+def machine() -> str:
+    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{names[0] if names else platform.machine()}, {len(os.sched_getaffinity(0))} cores"

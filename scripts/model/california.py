@@ -1,0 +1,43 @@
+"""Soft labels for Californian imagery, which has no LiDAR.
+
+A larger model's predictions are corrected with two things it never saw: the marked trees and near infrared.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import rasterio
+from scipy.spatial import KDTree
+from scipy.special import expit, logit
+
+from canopy_plugin.engine.jobs import MIN_HEIGHT, Raster
+from canopy_plugin.engine.raster.canopy import Canopy
+from canopy_plugin.engine.raster.grid import Grid
+from canopy_plugin.engine.raster.imagery import Imagery
+from canopy_plugin.engine.training.patches import Patch
+
+from .. import data
+
+# Evidence, in log odds, and the metres over which a marked tree's fades.
+AT_MARKED_TREE = 4.0
+CROWN_RADIUS = 2.0
+NOT_GREEN = -2.0
+
+
+def model_labelled_patches(place: str) -> Iterator[Patch]:
+    trees = KDTree(data.tree_points(place))
+    for path in data.images(place):
+        with rasterio.open(data.beside(path, "teacher")) as teacher:
+            percent, half_metres = teacher.read().astype(np.float32)
+        with Imagery(Raster(str(path))) as imagery, Imagery(Raster(str(path)), (4, 1, 2)) as infrared:
+            grid = Grid(imagery.grid.crs, teacher.transform, teacher.width, teacher.height)
+            image = imagery.read(grid)
+            near_infrared, red, _ = infrared.read(grid)[0].astype(np.float32).transpose(2, 0, 1)
+        ndvi = (near_infrared - red) / (near_infrared + red + 1)
+        centres = grid.transform @ np.meshgrid(np.arange(grid.width) + 0.5, np.arange(grid.height) + 0.5)
+        distance = trees.query(np.dstack(centres), distance_upper_bound=5 * CROWN_RADIUS)[0]
+        green = expit(ndvi / 0.04)
+        evidence = AT_MARKED_TREE * np.exp(-0.5 * (distance / CROWN_RADIUS) ** 2) * green + NOT_GREEN * (1 - green)
+        cover = expit(logit((percent / 100).clip(0.01, 0.99)) + evidence)
+        height = np.where(half_metres / 2 >= MIN_HEIGHT, half_metres / 2, np.nan)
+        yield Patch.of(image, Canopy(cover, height), grid)
