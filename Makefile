@@ -1,5 +1,10 @@
 RUN := scripts/run
 FAST := canopy_plugin/engine/models/bundled/fast.safetensors
+# The model card scores a twin of the bundled model on the places that it leaves out.
+TWIN := build/model/twin.safetensors
+LEFT_OUT_FRANCE := france/D006,france/D012,france/D071
+LEFT_OUT_CITIES := california/claremont_2020,california/eureka_2020,california/palm_springs_2020
+LEFT_OUT := $(LEFT_OUT_FRANCE) lidar/teakettle $(LEFT_OUT_CITIES)
 export IMAGE
 
 .PHONY: demo test check bench model model-scores
@@ -26,5 +31,9 @@ bench:  ## Speed beside a peer, memory and seams
 model:  ## Rebuild the bundled model
 	$(RUN) python -m scripts.model.recipe $(FAST)
 
-model-scores:  ## The model card's figures
-	$(RUN) python -m scripts.model.scores
+model-scores: $(TWIN)  ## The model card's figures
+	$(RUN) python -m scripts.model.scores $(FAST) chicago/val
+	$(RUN) python -m scripts.model.scores $(TWIN) chicago/val $(LEFT_OUT)
+
+$(TWIN):
+	$(RUN) python -m scripts.model.recipe $@ --leave-out $(LEFT_OUT)

@@ -9,11 +9,12 @@ import numpy as np
 DATA = Path(os.environ.get("CANOPY_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
 
-def places(pattern: str) -> list[str]:
-    """Folders such as `france/D004`."""
-    found = sorted(path.relative_to(DATA).as_posix() for path in DATA.glob(pattern) if path.is_dir())
+def places(patterns: str) -> list[str]:
+    """The folders that match, as in `france/D00*,neon/florida`."""
+    paths = (path for pattern in patterns.split(",") for path in DATA.glob(pattern))
+    found = sorted(path.relative_to(DATA).as_posix() for path in paths if path.is_dir())
     if not found:
-        raise SystemExit(f"{DATA} has no folder {pattern}. Set CANOPY_DATA to the data folder.")
+        raise SystemExit(f"{DATA} has no folder {patterns}. Set CANOPY_DATA to the data folder.")
     return found
 
 

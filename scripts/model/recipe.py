@@ -7,6 +7,7 @@ from pathlib import Path
 
 from canopy_plugin.engine.console import ConsoleFeedback
 from canopy_plugin.engine.feedback import Feedback
+from canopy_plugin.engine.files import write_whole
 from canopy_plugin.engine.jobs import MIN_HEIGHT, Raster
 from canopy_plugin.engine.models import imagenet
 from canopy_plugin.engine.models.device import choose_device
@@ -29,17 +30,17 @@ INFO = ModelInfo(
     )
 )
 SCHEDULE = Schedule(
-    epochs=28, steps_per_epoch=500, batch_size=14, patience=28, learning_rate=1.5e-3, height_weight=0.04, seed=0
+    epochs=4, steps_per_epoch=3600, batch_size=24, patience=4, learning_rate=8e-4, height_weight=0.04, seed=0
 )
 VALIDATION_SHARE = 0.06
 # The share of training crops drawn from each group of places.
 SHARES = {
     "chicago/train": 0.30,
     "france/*": 0.22,
-    "neon/florida": 0.04,
+    "neon/florida": 0.05,
     "neon/virginia": 0.04,
-    "lidar/teakettle": 0.04,
-    "california/*": 0.36,
+    "lidar/teakettle": 0.05,
+    "california/*": 0.34,
 }
 
 
@@ -74,14 +75,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path)
     parser.add_argument("--leave-out", nargs="*", default=[], metavar="PATTERN", help="such as france/D006")
-    parser.add_argument("--epochs", type=int, default=SCHEDULE.epochs)
     arguments = parser.parse_args()
 
     split = training_data({place for pattern in arguments.leave_out for place in data.places(pattern)})
     start = Model(imagenet.pretrained_network(), INFO, source_statistics(split.training, SCHEDULE.seed))
-    result = fit(start, split, replace(SCHEDULE, epochs=arguments.epochs), choose_device("auto"), ConsoleFeedback())
-    arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    arguments.output.write_bytes(serialise(result.model))
+    feedback = ConsoleFeedback()
+    result = fit(start, split, SCHEDULE, choose_device("auto"), feedback)
+    write_whole(arguments.output, serialise(result.model), feedback)
 
 
 if __name__ == "__main__":

@@ -60,9 +60,8 @@ def main() -> None:
     parser.add_argument("groups", nargs="+", metavar="PATTERN", help="each is scored as one group of places")
     arguments = parser.parse_args()
     for group in arguments.groups:
-        places = [place for pattern in group.split(",") for place in data.places(pattern)]
         score = against_trees if group.startswith("california") else against_heights
-        print(f"{group}: {score(arguments.model, places)}", flush=True)
+        print(f"{group}: {score(arguments.model, data.places(group))}", flush=True)
 
 
 if __name__ == "__main__":

@@ -11,12 +11,11 @@ from .patches import Patch
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it asks the network for a newer version
 import albumentations
 
-CROP_SIDE = int(os.environ.get("X_CROP", 96))
+CROP_SIDE = 96
 MAX_ZOOM = 1.35
 RESAMPLED_SHARE = 0.6
 CUT_SHARE = 0.2
-PASTED_SHARE = float(os.environ.get("X_PASTE", 0.3))
-COLOUR = float(os.environ.get("X_COLOUR", 1))
+PASTED_SHARE = 0.6
 
 
 class CropSampler:
@@ -80,13 +79,12 @@ class CropSampler:
 
 
 def _photometric(seed: int) -> albumentations.Compose:
-    c = COLOUR
     return albumentations.Compose(
         [
-            albumentations.RandomGamma((60, 150), p=0.5 * c),
-            albumentations.ColorJitter((0.65, 1.45), (0.65, 1.4), (0.5, 1.6), (-0.05, 0.05), p=0.8 * c),
-            albumentations.MultiplicativeNoise((0.88, 1.12), per_channel=True, p=0.5 * c),
-            albumentations.RGBShift((-12, 12), (-12, 12), (-12, 12), p=0.4 * c),
+            albumentations.RandomGamma((60, 150), p=0.4),
+            albumentations.ColorJitter((0.65, 1.45), (0.65, 1.4), (0.5, 1.6), (-0.05, 0.05), p=0.6),
+            albumentations.MultiplicativeNoise((0.88, 1.12), per_channel=True, p=0.4),
+            albumentations.RGBShift((-12, 12), (-12, 12), (-12, 12), p=0.3),
             albumentations.OneOf(
                 [
                     albumentations.GaussianBlur(sigma_limit=(0.4, 1.0)),

@@ -24,7 +24,7 @@ from .split import Split, split_by_blocks
 from .statistics import source_statistics
 from .validate import predict_patch
 
-FINE_TUNING_RATE, FRESH_RATE = 3e-4, 1.5e-3
+FINE_TUNING_RATE, FRESH_RATE = 3e-4, 1e-3
 SAMPLES = 4
 
 
