@@ -10,12 +10,17 @@ dependencies:
   - affine=3
   - huggingface_hub
   - jinja2
+  - laspy=2.7
+  - lazrs-python
   - matplotlib-base
   - pydantic=2
+  - pyogrio
   - pyproj=3.7
   - rasterio=1.5
   - safetensors
+  - scikit-image
   - scipy
+  - shapely=2
   # Tests, checks and benchmarks
   - hypothesis
   - mypy=1.20
@@ -27,5 +32,6 @@ dependencies:
   - pip
   - pip:
       - albumentations==2.0.8  # its last MIT release
+      - exactextract==0.3.*
       - opencv-python-headless==5.1.*
       - pytest-qgis==5.0.*

@@ -1,5 +1,7 @@
 """What QGIS loads."""
 
+from __future__ import annotations
+
 from qgis.core import QgsApplication
 
 from ..processing_provider.provider import CanopyProvider

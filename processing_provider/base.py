@@ -1,5 +1,7 @@
 """What every algorithm shares: read parameters into a job, run it in the engine, return a dictionary."""
 
+from __future__ import annotations
+
 from typing import Any, ClassVar
 
 from qgis.core import (
@@ -52,7 +54,7 @@ class CanopyAlgorithm(QgsProcessingAlgorithm):
         return self.group_id
 
     def group(self) -> str:
-        return {"predict": tr("Predict"), "train": tr("Train")}[self.group_id]
+        return {"predict": tr("Predict"), "train": tr("Train"), "lidar": tr("LiDAR")}[self.group_id]
 
     def icon(self) -> QIcon:
         return QIcon(str(ICON))

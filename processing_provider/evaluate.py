@@ -1,5 +1,7 @@
 """canopy:evaluate"""
 
+from __future__ import annotations
+
 from qgis.core import QgsProcessingFeedback, QgsProcessingOutputNumber, QgsProcessingParameterRasterLayer
 
 from ..canopy_plugin.engine.jobs import EvaluateJob, Results
@@ -26,7 +28,7 @@ class Evaluate(CanopyAlgorithm):
     def initAlgorithm(self, configuration: Parameters | None = None) -> None:
         self.add(QgsProcessingParameterRasterLayer("INPUT", tr("Predicted canopy height")))
         self.add(QgsProcessingParameterRasterLayer("LABELS", tr("Reference canopy raster")))
-        self.add(parameters.number(EvaluateJob, "MIN_HEIGHT", tr("Minimum canopy height (m)")), advanced=True)
+        self.add(parameters.min_height(EvaluateJob), advanced=True)
         self.add(parameters.report())
         for name, label in (
             ("IOU", tr("Intersection over union")),

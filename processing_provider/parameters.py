@@ -1,29 +1,59 @@
 """Parameter definitions whose defaults and limits come from the jobs."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from qgis.core import (
     Qgis,
+    QgsProcessingParameterBand,
+    QgsProcessingParameterBoolean,
     QgsProcessingParameterEnum,
     QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterNumber,
 )
 
-from ..canopy_plugin.engine.jobs import DEVICES, LIMITS, Job
+from ..canopy_plugin.engine.jobs import DEVICES, LIMITS, UNITS, Job, TreeSearch
 from .base import tr
 
 
 def number(job: type[Job], name: str, label: str) -> QgsProcessingParameterNumber:
     default, (low, high) = getattr(job, name.lower()), LIMITS[name.lower()]
     kinds = Qgis.ProcessingNumberParameterType
-    kind = kinds.Integer if isinstance(default, int) else kinds.Double
+    whole = str(job.__dataclass_fields__[name.lower()].type).startswith("int")
+    kind = kinds.Integer if whole else kinds.Double
     return QgsProcessingParameterNumber(name, label, kind, default, default is None, low, high)
 
 
 def choice(job: type[Job], name: str, label: str, options: Sequence[str]) -> QgsProcessingParameterEnum:
     default = getattr(job, name.lower())
     return QgsProcessingParameterEnum(name, label, list(options), defaultValue=default, usesStaticStrings=True)
+
+
+def switch(job: type[Job], name: str, label: str) -> QgsProcessingParameterBoolean:
+    return QgsProcessingParameterBoolean(name, label, getattr(job, name.lower()))
+
+
+def bands(image: str) -> QgsProcessingParameterBand:
+    return QgsProcessingParameterBand("BANDS", tr("Red, green and blue bands"), None, image, True, True)
+
+
+def min_height(job: type[Job]) -> QgsProcessingParameterNumber:
+    return number(job, "MIN_HEIGHT", tr("Minimum canopy height (m)"))
+
+
+def z_unit(job: type[Job]) -> QgsProcessingParameterEnum:
+    return choice(job, "Z_UNIT", tr("Vertical unit"), UNITS)
+
+
+def tree_search() -> dict[str, QgsProcessingParameterNumber]:
+    labels = {
+        "WINDOW_BASE": tr("Search window: base width (m)"),
+        "WINDOW_SLOPE": tr("Search window: extra width per metre of height"),
+        "SMOOTHING": tr("Smoothing (m)"),
+    }
+    return {name: number(TreeSearch, name, label) for name, label in labels.items()}
 
 
 def device(job: type[Job]) -> QgsProcessingParameterEnum:

@@ -1,11 +1,12 @@
 """canopy:predict"""
 
+from __future__ import annotations
+
 from contextlib import ExitStack
 
 from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingOutputNumber,
-    QgsProcessingParameterBand,
     QgsProcessingParameterCrs,
     QgsProcessingParameterExtent,
     QgsProcessingParameterRasterDestination,
@@ -46,10 +47,7 @@ class Predict(CanopyAlgorithm):
         self.add(parameters.model_file(tr("Your own model")), tr("Made by Train model. Used in place of Model."))
         self.add(QgsProcessingParameterExtent("AREA", tr("Area"), optional=True), tr("Empty maps the whole image."))
         for parameter, help in (
-            (
-                QgsProcessingParameterBand("BANDS", tr("Red, green and blue bands"), None, "INPUT", True, True),
-                tr("In that order. Empty takes the bands tagged so, or else the first three."),
-            ),
+            (parameters.bands("INPUT"), tr("In that order. Empty takes the bands tagged so, or else the first three.")),
             (
                 QgsProcessingParameterCrs("CRS", tr("CRS of the image"), optional=True),
                 tr("For an image whose own CRS is missing or wrong."),

@@ -4,7 +4,11 @@ from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..canopy_plugin import __version__
+from .detecttrees import DetectTrees
 from .evaluate import Evaluate
+from .labelplots import LabelPlots
+from .lidarchm import LidarChm
+from .makelabels import MakeLabels
 from .predict import Predict
 from .resources import ICON
 from .train import Train
@@ -29,9 +33,6 @@ class CanopyProvider(QgsProcessingProvider):
     def supportedOutputRasterLayerExtensions(self) -> list[str]:
         return ["tif", "tiff"]
 
-    def supportsNonFileBasedOutput(self) -> bool:
-        return False
-
     def loadAlgorithms(self) -> None:
-        for algorithm in (Predict, Train, Evaluate):
+        for algorithm in (Predict, Train, Evaluate, LidarChm, MakeLabels, DetectTrees, LabelPlots):
             self.addAlgorithm(algorithm())

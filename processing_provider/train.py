@@ -1,5 +1,7 @@
 """canopy:train"""
 
+from __future__ import annotations
+
 from qgis.core import (
     Qgis,
     QgsProcessingFeedback,
@@ -55,11 +57,10 @@ class Train(CanopyAlgorithm):
         for name, (label, help) in _numbers().items():
             self.add(parameters.number(TrainJob, name, label), help, advanced=True)
         self.add(parameters.device(TrainJob), advanced=True)
-        for name, label, help in (
-            ("BANDS", tr("Red, green and blue bands"), tr("Such as 3,2,1. Empty takes the bands tagged so.")),
-            ("CREDITS", tr("Data credits"), tr("Stored in the model file.")),
-        ):
-            self.add(QgsProcessingParameterString(name, label, optional=True), help, advanced=True)
+        label = tr("Red, green and blue bands, such as 3,2,1")
+        self.add(QgsProcessingParameterString("BANDS", label, optional=True), advanced=True)
+        label = tr("Data credits, to store in the model")
+        self.add(QgsProcessingParameterString("CREDITS", label, optional=True), advanced=True)
         self.add(QgsProcessingParameterFileDestination("OUTPUT", tr("Model"), parameters.model_filter()))
         self.add(parameters.report())
         self.addOutput(QgsProcessingOutputNumber("IOU", tr("Held-out IoU")))

@@ -1,5 +1,7 @@
 """Parameter values as the plain types that jobs take."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from qgis.core import (
@@ -19,10 +21,13 @@ class Values:
     def __init__(
         self, algorithm: QgsProcessingAlgorithm, parameters: dict[str, Any], context: QgsProcessingContext
     ) -> None:
-        self._algorithm, self._parameters, self.context = algorithm, parameters, context
+        self.algorithm, self.parameters, self.context = algorithm, parameters, context
+
+    def read(self, kind: str, name: str) -> Any:
+        return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
 
     def is_given(self, name: str) -> bool:
-        value = self._parameters.get(name)
+        value = self.parameters.get(name)
         return not (value is None or QgsVariantUtils.isNull(value) or value in ("", []))
 
     def settings(self, *names: str) -> dict[str, Any]:
@@ -30,28 +35,28 @@ class Values:
         return {name.lower(): self._setting(name) for name in names if self.is_given(name)}
 
     def output_layer(self, name: str) -> str | None:
-        return self._read("OutputLayer", name) or None
+        return self.read("OutputLayer", name) or None
 
     def output_file(self, name: str) -> str | None:
-        return self._read("FileOutput", name) or None
+        return self.read("FileOutput", name) or None
 
     def crs(self, name: str) -> QgsCoordinateReferenceSystem:
-        crs = self._read("Crs", name)
-        if self.is_given(name) and isinstance(self._parameters[name], str) and not crs.isValid():
+        crs = self.read("Crs", name)
+        if self.is_given(name) and isinstance(self.parameters[name], str) and not crs.isValid():
             raise InputError(f"{name} is not a CRS that QGIS knows. Use a code like EPSG:2154.")
         return crs
 
     def layer(self, name: str) -> QgsRasterLayer:
-        layer = self._read("RasterLayer", name)
+        layer = self.read("RasterLayer", name)
         if layer is None or not layer.isValid():
-            raise InputError(self._algorithm.invalidRasterError(self._parameters, name))
+            raise InputError(self.algorithm.invalidRasterError(self.parameters, name))
         return layer
 
     def raster(self, name: str) -> Raster:
         return raster_of(self.layer(name))
 
     def rasters(self, name: str) -> tuple[Raster, ...]:
-        layers, given = self._read("LayerList", name), self._parameters.get(name)
+        layers, given = self.read("LayerList", name), self.parameters.get(name)
         # QGIS drops the entries that it cannot load, without a word.
         if isinstance(given, list) and len(layers) < len(given):
             raise InputError(
@@ -62,25 +67,24 @@ class Values:
     def area(self, name: str) -> Area | None:
         if not self.is_given(name):
             return None
-        box = self._read("Extent", name)
-        given = self._parameters[name]
+        box = self.read("Extent", name)
+        given = self.parameters[name]
         # For bare numbers QGIS would assume the project's CRS; a script means the image's.
         bare = isinstance(given, str) and given.count(",") == 3 and "[" not in given
-        crs = None if bare else wkt_of(self._read("ExtentCrs", name))
+        crs = None if bare else wkt_of(self.read("ExtentCrs", name))
         return Area(box.xMinimum(), box.yMinimum(), box.xMaximum(), box.yMaximum(), crs)
 
     def _setting(self, name: str) -> Any:
-        definition, given = self._algorithm.parameterDefinition(name), self._parameters[name]
+        definition, given = self.algorithm.parameterDefinition(name), self.parameters[name]
         if definition.type() == "number":
             whole = definition.dataType() == Qgis.ProcessingNumberParameterType.Integer
-            return self._read("Int" if whole else "Double", name)
+            return self.read("Int" if whole else "Double", name)
+        if definition.type() == "boolean":
+            return self.read("Boolean", name)
         if name == "BANDS":
             text = isinstance(given, str)
-            return _band_numbers(given) if text else tuple(self._read("Ints", name))
-        return self._read("String", name)
-
-    def _read(self, kind: str, name: str) -> Any:
-        return getattr(self._algorithm, f"parameterAs{kind}")(self._parameters, name, self.context)
+            return _band_numbers(given) if text else tuple(self.read("Ints", name))
+        return self.read("String", name)
 
 
 def raster_of(layer: QgsRasterLayer, crs: QgsCoordinateReferenceSystem | None = None) -> Raster:

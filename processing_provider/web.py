@@ -1,5 +1,7 @@
 """Imagery that is not a file (WMS, XYZ and the like), rendered to one for the engine."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager

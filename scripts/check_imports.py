@@ -5,6 +5,7 @@ The engine never loads qgis, Qt or anything above it.
 """
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 from importlib.util import resolve_name
@@ -12,15 +13,15 @@ from pathlib import Path
 
 PLUGIN = "canopy.canopy_plugin"
 ENGINE, BRIDGE = f"{PLUGIN}.engine", f"{PLUGIN}.bridge"
-DEPENDENCY_FREE = {PLUGIN, ENGINE, f"{ENGINE}.errors", f"{ENGINE}.feedback", f"{ENGINE}.jobs"}
+DEPENDENCY_FREE = re.compile(rf"{PLUGIN}(\.engine(\.errors|\.feedback|\.jobs(\..+)?)?)?")
 QGIS_ONLY = {"qgis", "processing", "PyQt5", "PyQt6", "PySide6", "sip"}
 
 
 def is_allowed(importer: str, imported: str) -> bool:
     top = imported.partition(".")[0]
-    if top in sys.stdlib_module_names or imported in DEPENDENCY_FREE:
+    if top in sys.stdlib_module_names or DEPENDENCY_FREE.fullmatch(imported):
         return True
-    if importer in DEPENDENCY_FREE or top == "canopy_plugin":  # in QGIS, only relative imports find the package
+    if DEPENDENCY_FREE.fullmatch(importer) or top == "canopy_plugin":  # in QGIS, only relative imports find the package
         return False
     if importer.startswith(ENGINE):
         return imported.startswith(ENGINE) or top not in {"canopy", *QGIS_ONLY}

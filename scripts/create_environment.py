@@ -15,7 +15,8 @@ async def create(definition: Path, prefix: Path) -> None:
     from_pip = [name for entry in environment["dependencies"] if isinstance(entry, dict) for name in entry["pip"]]
     records = await rattler.solve(environment["channels"], from_conda, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
-    subprocess.run([prefix / "bin" / "python", "-I", "-m", "pip", "install", "--quiet", *from_pip], check=True)
+    if from_pip:
+        subprocess.run([prefix / "bin" / "python", "-I", "-m", "pip", "install", "--quiet", *from_pip], check=True)
 
 
 if __name__ == "__main__":

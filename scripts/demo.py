@@ -15,15 +15,36 @@ from canopy_plugin.engine.jobs import Raster
 from canopy_plugin.engine.raster.grid import Grid, parse_crs
 from canopy_plugin.engine.raster.imagery import Imagery
 
-from .synthetic import neighbourhood
+from .synthetic import Neighbourhood, neighbourhood
+from .synthetic_lidar import survey, write_cloud
 
+WORKFLOWS = Path(__file__).parents[1] / "resources" / "workflows"
 PREVIEW_SIDE = 900
 
 
 def qgis_process(algorithm: str, **parameters: object) -> None:
     arguments = [f"{name}={value}" for name, value in parameters.items()]
-    if subprocess.run(["qgis_process", "run", f"canopy:{algorithm}", "--", *arguments]).returncode:
-        sys.exit(f"canopy:{algorithm} failed; the reason is above.")
+    if subprocess.run(["qgis_process", "run", algorithm, "--", *arguments]).returncode:
+        sys.exit(f"{algorithm} failed; the reason is above.")
+
+
+def adapt_with_lidar(town: Neighbourhood, image: Path, folder: Path) -> dict[str, Path]:
+    """Point cloud → labels → fine-tune → predict → evaluate, scored on a second place that training never saw."""
+    cloud = write_cloud(folder / "synthetic_cloud.laz", survey(town))
+    other_image, other_truth = neighbourhood(seed=1).save(folder / "second_place")
+    report, model = folder / "fine_tuned_evaluation.html", folder / "fine_tuned.safetensors"
+    qgis_process(
+        str(WORKFLOWS / "adapt_with_lidar.model3"),
+        clouds=cloud,
+        image=image,
+        test_image=other_image,
+        test_reference=other_truth,
+        epochs=1,
+        model=model,
+        height=folder / "second_place" / "fine_tuned_height.tif",
+        report=report,
+    )
+    return {"FINE-TUNED MODEL": model, "FINE-TUNED REPORT": report}
 
 
 def draw_preview(image: Path, height: Path, title: str, output: Path) -> None:
@@ -60,19 +81,20 @@ def main() -> None:
         image = Path(arguments.image).expanduser().resolve()
         title = image.name
     else:
-        image, truth = neighbourhood().save(folder)
+        image, truth = (town := neighbourhood()).save(folder)
         title = "A synthetic neighbourhood, not a real place"
     results = {name: folder / f"{image.stem}_{name.lower()}.tif" for name in ("COVER", "HEIGHT")}
-    qgis_process("predict", INPUT=image, **results)
+    qgis_process("canopy:predict", INPUT=image, **results)
     if truth:
         results["REPORT"] = folder / "synthetic_evaluation.html"
-        qgis_process("evaluate", INPUT=results["HEIGHT"], LABELS=truth, REPORT=results["REPORT"])
+        qgis_process("canopy:evaluate", INPUT=results["HEIGHT"], LABELS=truth, REPORT=results["REPORT"])
+        results |= adapt_with_lidar(town, image, folder)
     results["PREVIEW"] = folder / f"{image.stem}_preview.png"
     draw_preview(image, results["HEIGHT"], title, results["PREVIEW"])
 
     print(f"\n{title}")
     for name, path in results.items():
-        print(f"  {name.capitalize():8} {path}")
+        print(f"  {name.capitalize():18} {path}")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ SUN_SLOPE = 1.5  # height per metre of shadow; the sun is in the south-east
 class Neighbourhood(NamedTuple):
     rgb: np.ndarray  # band, row, column
     canopy: np.ndarray
+    houses: np.ndarray
     transform: Affine
 
     def save(self, folder: Path) -> tuple[Path, Path]:
@@ -76,7 +77,8 @@ def neighbourhood(metres: int = 288, seed: int = 0) -> Neighbourhood:
     rgb[shaded] = rgb[shaded] * 0.42 + (8, 12, 22)
     rgb = ndimage.gaussian_filter(rgb, (0.7, 0.7, 0)) + random.normal(0, 2.5, rgb.shape)
     transform = Affine(PIXEL, 0, WEST, 0, -PIXEL, NORTH)
-    return Neighbourhood(rgb.clip(1, 254).astype(np.uint8).transpose(2, 0, 1), canopy.astype(np.float32), transform)
+    picture = rgb.clip(1, 254).astype(np.uint8).transpose(2, 0, 1)
+    return Neighbourhood(picture, canopy.astype(np.float32), houses.astype(np.float32), transform)
 
 
 def _shadows(surface: np.ndarray) -> np.ndarray:

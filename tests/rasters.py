@@ -1,11 +1,14 @@
 """Small helpers for making and reading real raster files."""
 
 import numpy as np
+import pyogrio.raw
 import rasterio
+import shapely
 from affine import Affine
+from pyproj import Transformer
 
 from canopy_plugin.engine.feedback import Feedback
-from canopy_plugin.engine.jobs import Raster
+from canopy_plugin.engine.jobs import Polygons, Raster
 from scripts.synthetic import CRS, NORTH, WEST
 
 
@@ -68,3 +71,22 @@ class Recorder(Feedback):
         self.progress, self.status = self.fractions.append, self.statuses.append
         self.info, self.warn = self.lines.append, self.warnings.append
         self.is_cancelled = lambda: cancel_when(self)
+
+
+def cones(side, *trees):
+    """A canopy raster of trees given as (column, row, height, radius)."""
+    rows, columns = np.indices((side, side))
+    outward = [(np.hypot(columns - column, rows - row) / radius, height) for column, row, height, radius in trees]
+    return np.max([height * (1 - share / 2) * (share <= 1) for share, height in outward], axis=0).astype(np.float32)
+
+
+def write_polygons(path, geometries, crs=CRS, known=None):
+    moved = shapely.transform(geometries, Transformer.from_crs(CRS, crs, always_xy=True).transform, interleaved=False)
+    columns = [] if known is None else [np.array(known, object if isinstance(known[0], str) else float)]
+    pyogrio.raw.write(path, shapely.to_wkb(moved), columns, ["known"][: len(columns)], geometry_type="Unknown", crs=crs)
+    return Polygons(str(path))
+
+
+def read_features(path):
+    meta, _, wkb, columns = pyogrio.raw.read(path)
+    return {"geometry": shapely.from_wkb(wkb), **dict(zip(meta["fields"], columns, strict=True))}

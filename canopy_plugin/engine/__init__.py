@@ -1,5 +1,7 @@
 """All computation. Runs in its own process and never imports qgis or Qt."""
 
+from __future__ import annotations
+
 from importlib import import_module
 
 from .feedback import Feedback

@@ -10,10 +10,10 @@ from .feedback import Feedback
 
 
 @contextmanager
-def staged(destination: str | Path, feedback: Feedback) -> Iterator[Path]:
+def staged(destination: str | Path, feedback: Feedback, suffix: str = "") -> Iterator[Path]:
     """Give a temporary file beside `destination`, which takes its place if the block succeeds."""
     destination = Path(destination).resolve()
-    partial = _create_partial(destination, feedback)
+    partial = _create_partial(destination, feedback, suffix)
     try:
         yield partial
         with writing(destination):
@@ -44,10 +44,10 @@ def check_writable(destination: str | Path, feedback: Feedback) -> None:
     _create_partial(Path(destination).resolve(), feedback).unlink()
 
 
-def _create_partial(destination: Path, feedback: Feedback) -> Path:
+def _create_partial(destination: Path, feedback: Feedback, suffix: str = "") -> Path:
     if destination.is_dir():
         raise OutputError(f"The output {destination} is a folder. Choose a file name.")
-    partial = destination.with_name(f".canopy-{secrets.token_hex(6)}.partial")
+    partial = destination.with_name(f".canopy-{secrets.token_hex(6)}.partial{suffix}")
     feedback.scratch(partial)
     with writing(destination):
         destination.parent.mkdir(parents=True, exist_ok=True)

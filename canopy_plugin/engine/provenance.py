@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from .. import __version__
-from .jobs import Area, Job, Raster
+from .jobs import Area, Dataset, Job
 
 
 def provenance(job: Job, **facts: str) -> dict[str, str]:
@@ -18,7 +18,7 @@ def provenance(job: Job, **facts: str) -> dict[str, str]:
 def _describe(name: str, value: object) -> object:
     if isinstance(value, tuple):
         return [_describe(name, item) for item in value]
-    if isinstance(value, Raster):
+    if isinstance(value, Dataset):
         return value.label
     if isinstance(value, Area):
         return [value.west, value.south, value.east, value.north]

@@ -13,7 +13,11 @@ from .resample import Pixels, resample
 from .source import Source
 
 PROBABILITY_BAND = "Canopy probability"
-FOOT_NAMES = ("ft", "foot", "feet", "us survey foot", "us-ft", "ftus")
+UNIT_NAMES = {
+    **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0),
+    **dict.fromkeys(("ft", "foot", "feet", "us survey foot", "us-ft", "ftus"), 0.3048),
+    "cm": 0.01,
+}
 # Beyond these lie undeclared nodata values (-9999, 255) and noise, not trees.
 LOWEST, TALLEST = -50, 130
 
@@ -31,6 +35,20 @@ class CanopyRaster(Source):
     def __init__(self, raster: Raster, min_height: float = MIN_HEIGHT) -> None:
         super().__init__(raster)
         self.min_height = min_height
+        self.metres_per_unit = self.declared_unit or 1.0
+
+    @property
+    def declared_unit(self) -> float | None:
+        return UNIT_NAMES.get((self.dataset.units[0] or "").lower())
+
+    def read_heights(self, target: Grid) -> np.ndarray:
+        """The canopy raster itself on any grid: a pixel is canopy if half of it is."""
+        cover, height = self.read(target)
+        return np.where(cover >= 0.5, height, cover * 0)
+
+    def require_heights(self) -> None:
+        if not self.has_heights:
+            raise InputError(f"{self.raster} holds only 0 and 1. Use a raster of heights.")
 
     def read(self, target: Grid) -> Canopy:
         (cover, volume), known = resample(self._read_window, 2, self.grid, target)
@@ -57,9 +75,8 @@ class CanopyRaster(Source):
         return np.stack([cover, np.where(cover, height, 0)]), known
 
     def _metres(self, stored: np.ndarray) -> np.ndarray:
-        unit = 0.3048 if (self.dataset.units[0] or "").lower() in FOOT_NAMES else 1
         with np.errstate(over="ignore"):
-            return (stored.astype(np.float32) * self.dataset.scales[0] + self.dataset.offsets[0]) * unit
+            return (stored.astype(np.float32) * self.dataset.scales[0] + self.dataset.offsets[0]) * self.metres_per_unit
 
     def _check_bands(self) -> None:
         way_out = "Use a canopy height raster, or a cover raster of 0 and 1."

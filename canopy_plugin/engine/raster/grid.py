@@ -16,9 +16,10 @@ from ..jobs import Area
 Bounds = tuple[float, float, float, float]
 
 MAX_SIDE = 1_000_000  # pixels
+SET_THE_CRS = "Set the right one in Layer Properties ▸ Source, or in the CRS parameter where there is one."
 # A projection counts as true to the ground within these relative errors.
 LENGTH_TOLERANCE = 0.02
-AREA_TOLERANCE = 0.005
+AREA_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Grid:
 
         It keeps the CRS if that is true to the ground here, and takes the UTM zone otherwise.
         """
-        crs = self.crs if self._is_true_to_ground() else self._utm_zone()
+        crs = self.metric_crs()
         size = resolution / crs.axis_info[0].unit_conversion_factor
         lattice = Affine.scale(size, -size)
         own = self.transform
@@ -64,9 +65,21 @@ class Grid:
         unbounded = Grid(crs, lattice, 0, 0)
         return unbounded.subgrid(unbounded.window_over(self.bounds, self.crs))
 
+    def metric_crs(self) -> CRS:
+        return self.crs if self._is_true_to_ground() else self._utm_zone()
+
+    def nominal_pixel(self) -> float:
+        """Pixel size in metres such that `metric` keeps this very grid where it can."""
+        if self.metric_crs() is self.crs:
+            return math.sqrt(abs(self.transform.determinant)) * self.crs.axis_info[0].unit_conversion_factor
+        return round(math.sqrt(math.prod(self.pixel_metres())), 3)
+
     def subgrid(self, window: Window) -> "Grid":
         transform = self.transform @ Affine.translation(window.col_off, window.row_off)
         return Grid(self.crs, transform, window.width, window.height)
+
+    def shifted(self, columns: float, rows: float) -> "Grid":
+        return Grid(self.crs, self.transform @ Affine.translation(columns, rows), self.width, self.height)
 
     def overlap(self, bounds: Bounds, crs: CRS) -> "Grid | None":
         """The part of this grid within some bounds, if there is any."""
@@ -116,6 +129,21 @@ def parse_crs(text: str, owner: object) -> CRS:
         return CRS.from_user_input(text).to_2d()
     except ProjError as error:
         raise InputError(f"The CRS given for {owner} is not understood. Use a code like EPSG:2154.") from error
+
+
+def earthly_crs(text: str | None, owner: object) -> CRS:
+    if not text:
+        raise InputError(f"{owner} has no coordinate reference system (CRS). {SET_THE_CRS}")
+    crs = parse_crs(text, owner)
+    if not (crs.is_projected or crs.is_geographic):
+        raise InputError(f"{owner} has a CRS that is not tied to the Earth ({crs.name}). {SET_THE_CRS}")
+    return crs
+
+
+def check_on_earth(grid: Grid, owner: object) -> Grid:
+    if not all(0 < side < math.inf for side in grid.pixel_metres()):
+        raise InputError(f"The coordinates of {owner} do not fit its CRS ({grid.crs.name}). {SET_THE_CRS}")
+    return grid
 
 
 def area_bounds(area: Area, default_crs: CRS) -> tuple[Bounds, CRS]:

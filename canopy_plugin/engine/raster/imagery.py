@@ -1,6 +1,6 @@
 """Aerial photos, read as 8-bit RGB whatever way they are stored."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -34,13 +34,24 @@ class Imagery(Source):
 
     def read(self, target: Grid) -> Pixels:
         """RGB (row, column, band) and validity on any grid."""
-        values, valid = resample(self._read_window, 3, self.grid, target)
+        values, valid = resample(partial(self._read_window, self.bands), 3, self.grid, target)
         values *= 255 / self.white
         rgb = cv2.convertScaleAbs(cv2.merge(list(np.maximum(values, 0, out=values))))
         black = cv2.inRange(rgb, np.zeros(3), np.zeros(3))
         if black[valid].any():
             valid &= cv2.morphologyEx(black, cv2.MORPH_OPEN, np.ones((BLANK_SIDE, BLANK_SIDE))) == 0
         return rgb, valid
+
+    def read_red_and_infrared(self, infrared_band: int, target: Grid) -> Pixels:
+        """Both on the scale of `read`, but not rounded."""
+        values, valid = resample(partial(self._read_window, (self.bands[0], infrared_band)), 2, self.grid, target)
+        return values * (255 / self.white), valid
+
+    @property
+    def infrared_band(self) -> int | None:
+        """The fourth band, unless it is transparency, a colour, or blank."""
+        spare = self.dataset.count >= 4 and 4 not in (*self.bands, self.alpha_band)
+        return 4 if spare and self._sample((4,)).size else None
 
     def check_resolution(self, resolution: float, feedback: Feedback) -> None:
         pixel = max(self.grid.pixel_metres())
@@ -82,8 +93,8 @@ class Imagery(Source):
         flat = counts.max() > counts.sum() / 2
         return band if flat and (tagged or values.size == 1) else None
 
-    def _read_window(self, window: Window) -> Pixels:
-        values, valid = self._read_bands(self.bands, window)
+    def _read_window(self, bands: tuple[int, ...], window: Window) -> Pixels:
+        values, valid = self._read_bands(bands, window)
         if self.alpha_band:
             valid &= self._read_bands((self.alpha_band,), window)[0][0] > 0
         return values, valid

@@ -33,6 +33,7 @@ class Band:
 
 COVER = Band("Canopy cover", "uint8", 255, overviews=Resampling.nearest, colours={0: (255,) * 4, 1: (26, 150, 65, 255)})
 HEIGHT = Band("Canopy height", unit="m")
+TERRAIN, SURFACE = Band("Ground elevation", unit="m"), Band("Surface elevation", unit="m")
 PROBABILITY = Band(PROBABILITY_BAND)
 
 

@@ -15,7 +15,7 @@ from rasterio.windows import Window
 
 from ..errors import InputError
 from ..jobs import Raster
-from .grid import MAX_SIDE, Grid, parse_crs
+from .grid import MAX_SIDE, Grid, check_on_earth, earthly_crs
 from .resample import Pixels
 
 S = TypeVar("S", bound="Source")
@@ -92,21 +92,13 @@ class Source(ABC):
 
     def _locate(self) -> Grid:
         dataset, raster = self.dataset, self.raster
-        way_out = "Set the right one in Layer Properties ▸ Source, or with Assign Projection."
         if dataset.transform.is_identity or dataset.transform.is_degenerate:
             raise InputError(
                 f"{raster} is not georeferenced: it has no pixel size or position in a CRS. "
                 "Use an orthophoto, or place it with the Georeferencer or Warp."
             )
-        if not (raster.crs or dataset.crs):
-            raise InputError(f"{raster} has no coordinate reference system (CRS). {way_out}")
-        crs = parse_crs(raster.crs or dataset.crs.to_wkt(version="WKT2_2019"), raster)
-        if not (crs.is_projected or crs.is_geographic):
-            raise InputError(f"{raster} has a CRS that is not tied to the Earth ({crs.name}). {way_out}")
-        grid = Grid(crs, dataset.transform, dataset.width, dataset.height)
-        if not all(0 < side < math.inf for side in grid.pixel_metres()):
-            raise InputError(f"The coordinates of {raster} do not fit its CRS ({crs.name}). {way_out}")
-        return grid
+        crs = earthly_crs(raster.crs or (dataset.crs.to_wkt(version="WKT2_2019") if dataset.crs else None), raster)
+        return check_on_earth(Grid(crs, dataset.transform, dataset.width, dataset.height), raster)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

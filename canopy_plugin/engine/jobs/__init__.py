@@ -1,0 +1,30 @@
+"""Typed jobs, with their defaults and validation.
+
+QGIS's process imports this package, so it uses the standard library alone.
+"""
+
+from .base import (
+    BUNDLED_MODELS,
+    DEVICES,
+    LIMITS,
+    MIN_HEIGHT,
+    PRECISIONS,
+    STARTING_POINTS,
+    UNITS,
+    Job,
+    Results,
+    check_distinct,
+)
+from .inputs import Area, Cloud, Dataset, Polygons, Raster
+from .lidar import DetectTreesJob, LabelPlotsJob, LidarChmJob, MakeLabelsJob, TreeSearch
+from .mapping import EvaluateJob, PredictJob, TrainJob
+
+JOBS: dict[str, type[Job]] = {
+    "predict": PredictJob,
+    "train": TrainJob,
+    "evaluate": EvaluateJob,
+    "lidarchm": LidarChmJob,
+    "makelabels": MakeLabelsJob,
+    "detecttrees": DetectTreesJob,
+    "labelplots": LabelPlotsJob,
+}

@@ -1,0 +1,89 @@
+"""The defaults, limits and checks that jobs share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ..errors import InputError, OutputError
+
+Results = dict[str, Any]
+
+MIN_HEIGHT = 2.0
+GEOTIFF = (".tif", ".tiff")
+DEVICES = ("auto", "cpu", "cuda")
+PRECISIONS = ("auto", "full", "half")
+BUNDLED_MODELS = ("fast",)
+STARTING_POINTS = (*BUNDLED_MODELS, "imagenet", "scratch")
+UNITS = ("auto", "metres", "feet")
+
+LIMITS: dict[str, tuple[float, float]] = {
+    "window_size": (64, 2048),
+    "threshold": (0.01, 0.99),
+    "min_height": (0.1, 50),
+    "resolution": (0.1, 5),
+    "epochs": (1, 10_000),
+    "steps_per_epoch": (1, 100_000),
+    "batch_size": (2, 256),
+    "patience": (1, 10_000),
+    "learning_rate": (1e-6, 0.1),
+    "height_weight": (0, 10),
+    "validation_share": (0.05, 0.5),
+    "seed": (0, 2**31 - 1),
+    "ndvi_threshold": (-1, 1),
+    "nir_band": (0, 1000),
+    "max_shift": (0, 20),
+    "building_buffer": (0, 10),
+    "window_base": (1, 20),
+    "window_slope": (0, 0.5),
+    "smoothing": (0, 3),
+    "plot_size": (5, 10_000),
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    """Work for the engine. `runner` names the engine module whose `run` does it."""
+
+    runner: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in LIMITS.items():
+            value = getattr(self, name, None)
+            if value is not None and not low <= value <= high:
+                raise InputError(f"{name.upper()} is {value}, but must be from {low} to {high}.")
+
+
+def check_distinct(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    """Refuse an output that would overwrite an input or another output."""
+
+    def identity(path: str) -> str:
+        return os.path.normcase(os.path.realpath(path))
+
+    taken = {identity(path): "an input" for path in inputs if path}
+    for path in filter(None, outputs):
+        if clash := taken.get(identity(path)):
+            raise OutputError(f"The output {path} is also {clash}. Choose another file name.")
+        taken[identity(path)] = "another output"
+
+
+def wanted(**paths: str | None) -> dict[str, str]:
+    return {name: path for name, path in paths.items() if path}
+
+
+def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} is “{value}”, but must be one of: {', '.join(choices)}.")
+
+
+def check_bands(bands: tuple[int, ...]) -> None:
+    if bands and (len(set(bands)) != 3 or len(bands) != 3):
+        raise InputError("BANDS must name three different bands: red, green and blue, in that order.")
+
+
+def check_suffix(path: str, *suffixes: str) -> None:
+    if Path(path).suffix.lower() not in suffixes:
+        raise OutputError(f"The output {path} has the wrong file type. End its name in {suffixes[0]}.")

@@ -1,0 +1,112 @@
+"""Jobs that make, train and score canopy maps from imagery."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..errors import InputError
+from .base import (
+    BUNDLED_MODELS,
+    DEVICES,
+    GEOTIFF,
+    MIN_HEIGHT,
+    PRECISIONS,
+    STARTING_POINTS,
+    Job,
+    check_bands,
+    check_choice,
+    check_distinct,
+    check_suffix,
+    wanted,
+)
+from .inputs import Area, Raster
+
+
+@dataclass(frozen=True)
+class PredictJob(Job):
+    """Map canopy cover and height from an aerial photo."""
+
+    runner = "predict"
+
+    image: Raster
+    cover: str | None = None
+    height: str | None = None
+    probability: str | None = None
+    model: str = "fast"
+    model_file: str | None = None
+    area: Area | None = None
+    bands: tuple[int, ...] = ()
+    threshold: float | None = None
+    device: str = "auto"
+    precision: str = "auto"
+    window_size: int = 1024
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("MODEL", self.model, BUNDLED_MODELS)
+        check_choice("DEVICE", self.device, DEVICES)
+        check_choice("PRECISION", self.precision, PRECISIONS)
+        check_bands(self.bands)
+        if not self.outputs:
+            raise InputError("No output was asked for. Choose COVER, HEIGHT or PROBABILITY.")
+        for path in self.outputs.values():
+            check_suffix(path, *GEOTIFF)
+        check_distinct(self.outputs.values(), [self.image.path, self.model_file])
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        return wanted(cover=self.cover, height=self.height, probability=self.probability)
+
+
+@dataclass(frozen=True)
+class TrainJob(Job):
+    """Train a model on images and the canopy rasters that overlap them."""
+
+    runner = "training.train"
+
+    images: tuple[Raster, ...]
+    labels: tuple[Raster, ...]
+    output: str
+    report: str | None = None
+    model: str = "fast"
+    model_file: str | None = None
+    bands: tuple[int, ...] = ()
+    resolution: float | None = None
+    min_height: float = MIN_HEIGHT
+    epochs: int = 30
+    steps_per_epoch: int = 50
+    batch_size: int = 24
+    patience: int = 8
+    learning_rate: float | None = None
+    height_weight: float = 0.04
+    validation_share: float = 0.2
+    seed: int = 0
+    device: str = "auto"
+    credits: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("MODEL", self.model, STARTING_POINTS)
+        check_choice("DEVICE", self.device, DEVICES)
+        check_bands(self.bands)
+        if not self.images or not self.labels:
+            raise InputError("Training needs at least one image and one canopy raster.")
+        check_suffix(self.output, ".safetensors")
+        inputs = [raster.path for raster in (*self.images, *self.labels)]
+        check_distinct([self.output, self.report], [*inputs, self.model_file])
+
+
+@dataclass(frozen=True)
+class EvaluateJob(Job):
+    """Score a canopy raster against a reference."""
+
+    runner = "assessment.evaluate"
+
+    predicted: Raster
+    labels: Raster
+    report: str | None = None
+    min_height: float = MIN_HEIGHT
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_distinct([self.report], [self.predicted.path, self.labels.path])

@@ -1,0 +1,1 @@
+"""From point clouds and height rasters to canopy rasters, labels, trees and plots."""

@@ -1,0 +1,55 @@
+"""Layers of tree tops and crowns."""
+
+from contextlib import ExitStack
+
+import numpy as np
+import rasterio
+import shapely
+
+from ..feedback import Feedback, track
+from ..jobs import DetectTreesJob, Results
+from ..provenance import provenance
+from ..raster.canopy import CanopyRaster
+from ..raster.source import BLOCK_CACHE_BYTES
+from ..raster.windows import Tile, ahead
+from ..vector import create_layer
+from .trees import TreeFinder
+
+GEOMETRY_TYPES = {"tops": "Point", "crowns": "Polygon"}
+
+
+def run(job: DetectTreesJob, feedback: Feedback) -> Results:
+    with ExitStack() as stack:
+        stack.enter_context(rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES))
+        canopy = stack.enter_context(CanopyRaster(job.canopy, job.min_height))
+        finder = TreeFinder(canopy, job)
+        square_metres_per_unit = (finder.pixel / finder.grid.transform.a) ** 2
+        layers = {
+            name: stack.enter_context(
+                create_layer(path, GEOMETRY_TYPES[name], finder.grid.crs, provenance(job), feedback)
+            )
+            for name, path in job.outputs.items()
+        }
+
+        def read(tile: Tile) -> tuple[np.ndarray, Tile]:
+            return canopy.read_heights(finder.grid.subgrid(tile.context)), tile
+
+        def find(window: tuple[np.ndarray, Tile]) -> tuple[dict[str, np.ndarray], np.ndarray]:
+            tops = finder.tops(*window)
+            return {"tops": tops.points(), "crowns": finder.crowns(tops)}, tops.tree_heights[tops.owned]
+
+        count = 0
+        found = stack.enter_context(ahead(find, map(read, finder.tiling), workers=2))
+        for geometries, heights in track(found, len(finder.tiling), feedback, "Finding trees"):
+            area = shapely.area(geometries["crowns"]) * square_metres_per_unit
+            fields = {
+                "tree": np.arange(len(area)) + count + 1,
+                "height": heights.astype(float).round(2),
+                "area": area.round(2),
+                "diameter": (2 * np.sqrt(area / np.pi)).round(2),
+            }
+            for name, layer in layers.items():
+                layer.append(geometries[name], fields)
+            count += len(area)
+    feedback.info(f"Found {count:,} trees.")
+    return {**job.outputs, "count": count}

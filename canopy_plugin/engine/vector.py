@@ -1,0 +1,90 @@
+"""Polygons in, and GeoPackages out."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyogrio.errors
+import pyogrio.raw
+import shapely
+from pyproj import CRS
+
+from .errors import InputError
+from .feedback import Feedback
+from .files import staged, writing
+from .jobs import Polygons
+from .raster.grid import earthly_crs, transformer
+
+GDAL_ERRORS = (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError)
+
+
+@dataclass(frozen=True)
+class Features:
+    """Geometries are valid, and empty where a feature has none."""
+
+    ids: np.ndarray
+    geometries: np.ndarray
+    values: np.ndarray | None
+
+
+def read_polygons(source: Polygons, crs: CRS, field: str | None = None) -> Features:
+    try:
+        meta, ids, wkb, columns = pyogrio.raw.read(
+            source.path, 0, columns=[field] if field else [], force_2d=True, return_fids=True
+        )
+    except GDAL_ERRORS as error:
+        raise InputError(f"Cannot read {source}: {error} Check that it is a polygon layer.") from error
+    if field and not len(columns):
+        raise InputError(f"{source} has no field “{field}”. Choose one of its fields.")
+    geometries = shapely.from_wkb(wkb, on_invalid="fix")
+    if wkb is None or np.isin(shapely.get_dimensions(geometries), (0, 1)).any():
+        raise InputError(f"{source} is not a polygon layer. Use polygons; points and lines can be buffered.")
+    geometries[shapely.is_missing(geometries)] = shapely.Polygon()
+    if (own := earthly_crs(source.crs or meta["crs"], source)) != crs:
+        geometries = reproject(geometries, own, crs)
+        if not np.isfinite(shapely.get_coordinates(geometries)).all():
+            raise InputError(f"{source} has features far outside the raster's CRS. Check its own CRS.")
+    broken = ~shapely.is_valid(geometries)
+    geometries[broken] = shapely.make_valid(geometries[broken], method="structure", keep_collapsed=False)
+    return Features(ids, geometries, columns[0] if field else None)
+
+
+def reproject(geometries: np.ndarray, source: CRS, target: CRS) -> np.ndarray:
+    return shapely.transform(geometries, transformer(source, target).transform, interleaved=False)
+
+
+class VectorWriter:
+    def __init__(self, path: Path, destination: str, geometry_type: str, crs: CRS, tags: Mapping[str, str]) -> None:
+        self._path, self._destination, self._started = path, destination, False
+        self._layer = {"layer": Path(destination).stem, "geometry_type": geometry_type, "crs": crs.to_wkt()}
+        self._tags = dict(tags)
+
+    def append(self, geometries: np.ndarray, fields: Mapping[str, np.ndarray]) -> None:
+        """NaN becomes null. Even a layer with no features needs one call, for its fields."""
+        with writing(self._destination):
+            try:
+                pyogrio.raw.write(
+                    self._path,
+                    shapely.to_wkb(geometries),
+                    list(fields.values()),
+                    list(fields),
+                    promote_to_multi=self._layer["geometry_type"].startswith("Multi"),
+                    driver="GPKG",
+                    append=self._started,
+                    layer_metadata=None if self._started else self._tags,
+                    **self._layer,
+                )
+            except GDAL_ERRORS as error:
+                raise OSError(str(error)) from error
+        self._started = True
+
+
+@contextmanager
+def create_layer(
+    destination: str, geometry_type: str, crs: CRS, provenance: Mapping[str, str], feedback: Feedback
+) -> Iterator[VectorWriter]:
+    with staged(destination, feedback, suffix=".gpkg") as partial:
+        partial.unlink()
+        yield VectorWriter(partial, destination, geometry_type, crs, provenance)
