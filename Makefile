@@ -27,6 +27,8 @@ check:  ## Style, types and the direction of imports
 bench:  ## Speed beside a peer, memory and seams
 	$(RUN) python -m benchmarks.predict
 	$(RUN) python -m benchmarks.seams
+	$(RUN) python -m benchmarks.lidar
+	$(RUN) python -m benchmarks.lidar_accuracy
 
 model:  ## Rebuild the bundled model
 	$(RUN) python -m scripts.model.recipe $(FAST)

@@ -8,6 +8,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from canopy_plugin.bridge.pool import EnginePool
+from canopy_plugin.engine.feedback import Feedback
+from canopy_plugin.engine.jobs import Job
+
 
 def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
     started = time.perf_counter()
@@ -18,6 +22,15 @@ def seconds(work: Callable[..., object], *arguments: object, **options: object) 
 def peak_gigabytes(pid: int) -> float:
     """The kernel's own high-water mark of a process's resident memory."""
     return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e9
+
+
+def on_warm_engine(work: Job, warm_up: Job) -> tuple[float, float]:
+    """Seconds and peak gigabytes, by the path that the desktop takes."""
+    pool = EnginePool()
+    pool.run(warm_up, Feedback())
+    measured = seconds(pool.run, work, Feedback()), peak_gigabytes(pool.pids[0])
+    pool.shut_down()
+    return measured
 
 
 def qgis_process(algorithm: str, **parameters: object) -> None:

@@ -4,12 +4,10 @@ import argparse
 import sys
 from dataclasses import replace
 
-from canopy_plugin.bridge.pool import EnginePool
-from canopy_plugin.engine.feedback import Feedback
 from canopy_plugin.engine.jobs import EvaluateJob, PredictJob, Raster
 
 from . import peer
-from .measure import machine, peak_gigabytes, qgis_process, seconds
+from .measure import machine, on_warm_engine, qgis_process, seconds
 from .mosaic import FOLDER, mosaic
 
 SMALL, LARGE, HUGE = 240, 10_000, 31_623  # sides: one chip, 100 Mpx and 1,000 Mpx
@@ -19,15 +17,6 @@ COVER, HEIGHT = FOLDER / "cover.tif", FOLDER / "height.tif"
 
 def job(side: int) -> PredictJob:
     return PredictJob(Raster(str(mosaic(side))), str(COVER), str(HEIGHT), device="cpu")
-
-
-def on_warm_engine(work: PredictJob | EvaluateJob, warm_up: PredictJob | EvaluateJob) -> tuple[float, float]:
-    """Seconds and peak gigabytes, by the path that the desktop takes."""
-    pool = EnginePool()
-    pool.run(warm_up, Feedback())
-    measured = seconds(pool.run, work, Feedback()), peak_gigabytes(pool.pids[0])
-    pool.shut_down()
-    return measured
 
 
 def row(name: str, side: int, elapsed: float, peer_elapsed: float | None = None, memory: float | None = None) -> None:

@@ -1,0 +1,43 @@
+"""Large point clouds made of real forest plots."""
+
+from pathlib import Path
+
+import laspy
+import numpy as np
+import pyproj
+
+from scripts import data
+
+from .mosaic import FOLDER
+
+PLOT_METRES, PLOTS_ACROSS = 40, 36
+WEST, SOUTH = 320_000, 4_090_000
+
+
+def tiles(count: int) -> list[Path]:
+    """LAZ files of about ten million points each, side by side, made once."""
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    paths = [FOLDER / f"forest_{number}.laz" for number in range(count)]
+    for number, path in enumerate(paths):
+        if not path.exists():
+            _write_tile(path, number)
+    return paths
+
+
+def _write_tile(path: Path, number: int) -> None:
+    plots = [laspy.read(plot) for plot in sorted((data.DATA / "lidar/teakettle").glob("*.laz"))]
+    header = laspy.LasHeader(point_format=1, version="1.2")
+    header.scales, header.offsets = np.full(3, 0.01), np.array([WEST, SOUTH, 0.0])
+    header.add_crs(pyproj.CRS("EPSG:32611"))
+    random, partial = np.random.default_rng(number), path.with_suffix(".partial")
+    with laspy.open(partial, "w", header=header, do_compress=True) as writer:
+        for row, column in np.ndindex(PLOTS_ACROSS, PLOTS_ACROSS):
+            plot = plots[random.integers(len(plots))]
+            points = laspy.ScaleAwarePointRecord.zeros(len(plot), header=header)
+            for name in ("intensity", "return_number", "number_of_returns", "classification", "gps_time"):
+                points[name] = plot[name]
+            points.x = WEST + (number * PLOTS_ACROSS + column) * PLOT_METRES + np.asarray(plot.x) - plot.x.min()
+            points.y = SOUTH + row * PLOT_METRES + np.asarray(plot.y) - plot.y.min()
+            points.z = 2000 + np.asarray(plot.z) - plot.z.min()
+            writer.write_points(points)
+    partial.replace(path)
