@@ -24,10 +24,11 @@ def find_structures(cells: Cells, top: Samples, tall: np.ndarray, has_echoes: bo
     def pierced_share(radius: int) -> np.ndarray:
         return box_sum(pierced, radius) / np.maximum(box_sum(returns, radius), 1)
 
-    roughness = plane_residual(top, tall)
-    seeds = (roughness < FLAT_ROUGHNESS) & (pierced_share(1) < FLAT_PIERCED)
-    if has_echoes:  # in a cloud of single returns, everything is opaque
-        seeds |= (roughness < OPAQUE_ROUGHNESS) & (pierced_share(2) < OPAQUE_PIERCED)
+    # The less gets through, the rougher a roof may be. In a cloud of single returns that says nothing.
+    tolerance = np.where(pierced_share(1) < FLAT_PIERCED, FLAT_ROUGHNESS, 0)
+    if has_echoes:
+        tolerance[pierced_share(2) < OPAQUE_PIERCED] = OPAQUE_ROUGHNESS
+    seeds = plane_residual(top, tall, tolerance > 0) < tolerance
     roof = seeds & tall & (box_sum(seeds, 2) >= MIN_SEEDS)
 
     if has_echoes:  # cluttered roofs have few planes, but join those through cells that hide all below
@@ -53,9 +54,9 @@ def thin(standing: np.ndarray, known: np.ndarray) -> np.ndarray:
     return standing & ~dilate(thick & standing, 1) & (box_sum(known, 2) > 8)
 
 
-def plane_residual(top: Samples, included: np.ndarray) -> np.ndarray:
+def plane_residual(top: Samples, included: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """RMS distance in z of each 3 × 3 group of points from its best plane; infinite with fewer than six."""
-    rows, columns = np.nonzero(included & (box_sum(included, 1) >= 6))
+    rows, columns = np.nonzero(wanted & included & (box_sum(included, 1) >= 6))
     z, across, down = (np.pad(np.where(included, part, np.nan), 1, constant_values=np.nan).ravel() for part in top)
     width = included.shape[1] + 2
     centre = (rows + 1) * width + columns + 1
