@@ -14,6 +14,7 @@ from qgis.core import (
     QgsProperty,
 )
 
+from ..canopy_plugin.engine.errors import InputError
 from ..canopy_plugin.engine.jobs import Cloud
 from .values import Values, wkt_of
 
@@ -45,6 +46,8 @@ def clouds_of(values: Values, name: str, crs: QgsCoordinateReferenceSystem) -> t
             clouds.append(
                 Cloud(entry.removeprefix("pdal://").removeprefix("copc://").removeprefix("vpc://"), wkt_of(crs))
             )
+        elif layer.subsetString():
+            raise InputError(f"“{layer.name()}” has a filter, which cannot be applied. Clear it, or export the layer.")
         else:
             own = layer.crs3D() if layer.crs3D().isValid() else layer.crs()
             clouds.append(Cloud(layer.source(), wkt_of(crs if crs.isValid() else own), layer.name()))

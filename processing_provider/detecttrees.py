@@ -10,9 +10,10 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
-from ..canopy_plugin.engine.jobs import DetectTreesJob, Results, check_distinct
+from ..canopy_plugin.engine.jobs import DetectTreesJob, Results
 from . import parameters, vectors
 from .base import CanopyAlgorithm, Parameters, tr
+from .sinks import Sinks
 from .styles import style_on_load
 from .values import Values
 
@@ -45,15 +46,14 @@ class DetectTrees(CanopyAlgorithm):
 
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
         wanted = [name for name in ("TOPS", "CROWNS") if values.is_given(name)]
-        check_distinct([vectors.file_of(values, name) for name in wanted], [values.raster("INPUT").path])
-        with vectors.scratch_folder(values) as folder:
-            job = DetectTreesJob(
-                values.raster("INPUT"),
-                **{name.lower(): str(folder / f"{name}.gpkg") for name in wanted},  # type: ignore[arg-type]
-                **values.settings("MIN_HEIGHT", *parameters.tree_search()),
-            )
+        sinks = Sinks(values, wanted, [values.layer("INPUT")], feedback)
+        with sinks, vectors.scratch_folder(values) as folder:
+            paths = {name.lower(): str(folder / f"{name}.gpkg") for name in wanted}
+            settings = values.settings("MIN_HEIGHT", *parameters.tree_search())
+            job = DetectTreesJob(values.raster("INPUT"), tops=paths.get("tops"), crowns=paths.get("crowns"), **settings)
             results = self.run_job(job, feedback)
-            for name, path in job.outputs.items():
-                results[name] = vectors.deliver(values, name.upper(), path)
+            for name, path in paths.items():
+                results[name] = sinks.copy(name.upper(), path)
                 style_on_load(results[name], name, values.context)
+            sinks.commit()
         return results

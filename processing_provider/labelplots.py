@@ -12,9 +12,10 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
-from ..canopy_plugin.engine.jobs import LabelPlotsJob, Results, check_distinct
+from ..canopy_plugin.engine.jobs import LabelPlotsJob, Results
 from . import parameters, vectors
 from .base import CanopyAlgorithm, Parameters, tr
+from .sinks import Sinks
 from .values import Values
 
 
@@ -49,9 +50,9 @@ class LabelPlots(CanopyAlgorithm):
 
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
         source = vectors.source_of(values, "PLOTS")
-        check_distinct([vectors.file_of(values, "OUTPUT")], [vectors.source_file(values, "PLOTS")])
+        sinks = Sinks(values, ["OUTPUT"], [values.layer("INPUT"), values.read("VectorLayer", "PLOTS")], feedback)
         settings = values.settings("PLOT_SIZE", "MIN_HEIGHT", "COUNT_FIELD", *parameters.tree_search())
-        with vectors.scratch_folder(values) as folder:
+        with sinks, vectors.scratch_folder(values) as folder:
             plots = [] if source is None else sorted(vectors.features_of(source), key=vectors.file_id)
             if source is not None:
                 settings["plots"] = vectors.export_polygons(
@@ -59,6 +60,8 @@ class LabelPlots(CanopyAlgorithm):
                 )
             job = LabelPlotsJob(values.raster("INPUT"), output=str(folder / "labels.gpkg"), **settings)
             results = self.run_job(job, feedback)
-            if source is None:
-                return results | {"output": vectors.deliver(values, "OUTPUT", job.output)}
-            return results | {"output": vectors.deliver_joined(values, "OUTPUT", job.output, source, plots)}
+            output = (
+                sinks.copy("OUTPUT", job.output) if source is None else sinks.join("OUTPUT", job.output, source, plots)
+            )
+            sinks.commit()
+        return results | {"output": output}

@@ -13,16 +13,12 @@ from qgis.core import (
     QgsCsException,
     QgsFeature,
     QgsFeatureRequest,
-    QgsFeatureSink,
-    QgsFeatureSource,
     QgsField,
     QgsFields,
     QgsProcessingFeatureSource,
-    QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
     QgsRasterLayer,
     QgsVectorFileWriter,
-    QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QMetaType
 
@@ -95,72 +91,3 @@ def around(layer: QgsRasterLayer, source: QgsProcessingFeatureSource, values: Va
         to_source = QgsCoordinateTransform(layer.crs(), source.sourceCrs(), values.context.transformContext())
         request.setFilterRect(to_source.transformBoundingBox(extent))
     return request
-
-
-def source_file(values: Values, name: str) -> str | None:
-    layer = values.read("VectorLayer", name)
-    return layer.source().partition("|")[0] if layer is not None else None
-
-
-def file_of(values: Values, name: str) -> str | None:
-    """The file that a sink would replace whole, if any."""
-    sink = values.parameters.get(name)
-    if isinstance(sink, QgsProcessingOutputLayerDefinition):
-        sink = sink.sink.staticValue()
-    return sink if isinstance(sink, str) and Path(sink).suffix and not sink.startswith(("memory:", "ogr:")) else None
-
-
-def _fill_sink(
-    values: Values, name: str, like: QgsFeatureSource, fields: QgsFields, features: Iterable[QgsFeature]
-) -> str:
-    """`like` is the layer or source whose geometry type and CRS the features have."""
-    sink, destination = values.algorithm.parameterAsSink(
-        values.parameters, name, values.context, fields, like.wkbType(), like.sourceCrs()
-    )
-    for feature in features:
-        if not sink.addFeature(feature, QgsFeatureSink.Flag.FastInsert):
-            raise OutputError(f"Cannot write to {destination}: {sink.lastError()}")
-    sink.flushBuffer()
-    return destination
-
-
-def _engine_layer(path: str) -> tuple[QgsVectorLayer, QgsFields]:
-    """A layer that the engine wrote, and its fields after the GeoPackage's own first one."""
-    layer = QgsVectorLayer(path, "", "ogr")
-    fields = QgsFields(layer.fields())
-    fields.remove(0)
-    return layer, fields
-
-
-def deliver(values: Values, name: str, path: str) -> str:
-    """Copy a layer that the engine wrote to wherever the user wants it."""
-    layer, fields = _engine_layer(path)
-
-    def features() -> Iterator[QgsFeature]:
-        for feature in layer.getFeatures():
-            feature.deleteAttribute(0)
-            yield feature
-
-    return _fill_sink(values, name, layer, fields, features())
-
-
-def deliver_joined(
-    values: Values, name: str, path: str, source: QgsProcessingFeatureSource, features: Iterable[QgsFeature]
-) -> str:
-    """The user's own features with the engine's fields added. Theirs of the same name get an underscore."""
-    layer, added = _engine_layer(path)
-    fields, taken = QgsFields(), {field.name().lower() for field in (*source.fields(), *added)}
-    for field in source.fields():
-        if added.lookupField(field.name()) >= 0:
-            while field.name().lower() in taken:
-                field.setName(f"{field.name()}_")
-            taken.add(field.name().lower())
-        fields.append(field)
-    fields.extend(added)
-
-    def joined() -> Iterator[QgsFeature]:
-        for feature, labels in zip(features, layer.getFeatures()):
-            feature.setAttributes(feature.attributes() + labels.attributes()[1:])
-            yield feature
-
-    return _fill_sink(values, name, source, fields, joined())

@@ -13,7 +13,7 @@ from pathlib import Path
 
 PLUGIN = "canopy.canopy_plugin"
 ENGINE, BRIDGE = f"{PLUGIN}.engine", f"{PLUGIN}.bridge"
-DEPENDENCY_FREE = re.compile(rf"{PLUGIN}(\.engine(\.errors|\.feedback|\.jobs(\..+)?)?)?")
+DEPENDENCY_FREE = re.compile(rf"{PLUGIN}(\.engine(\.errors|\.feedback|\.files|\.jobs(\..+)?)?)?")
 QGIS_ONLY = {"qgis", "processing", "PyQt5", "PyQt6", "PySide6", "sip"}
 
 

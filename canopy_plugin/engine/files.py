@@ -1,5 +1,7 @@
 """Outputs appear whole or not at all."""
 
+from __future__ import annotations
+
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager

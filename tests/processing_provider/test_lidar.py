@@ -9,9 +9,11 @@ from qgis.core import (
     QgsFeature,
     QgsGeometry,
     QgsPointCloudLayer,
+    QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
     QgsProject,
     QgsVectorLayer,
 )
@@ -109,7 +111,23 @@ def test_a_grid_is_labelled_in_a_task(orchard, tmp_path):
     assert read_features(tmp_path / "o.gpkg")["count"].tolist() == [1, 1, 0, 0, 1, 0, 0, 0, 0]
 
 
-def test_plots_are_never_overwritten(orchard, tmp_path):
+def test_a_failed_output_leaves_the_other_as_it_was(orchard, tmp_path):
+    (tops := tmp_path / "t.gpkg").write_text("earlier")
+    with pytest.raises(QgsProcessingException, match="Cannot write"):
+        processing.run("canopy:detecttrees", {"INPUT": orchard, "TOPS": str(tops), "CROWNS": f"{orchard}/c.gpkg"})
+    assert tops.read_text() == "earlier"
+    assert {path.name for path in tmp_path.iterdir()} <= {"h.tif", "h.tif.aux.xml", "t.gpkg"}
+
+
+def test_tree_files_load_styled(orchard, tmp_path, qgis_new_project):
+    crowns = QgsProcessingOutputLayerDefinition(str(tmp_path / "c.gpkg"), QgsProject.instance())
+    context = QgsProcessingContext()
+    assert run_as_task("detecttrees", {"INPUT": orchard, "CROWNS": crowns}, QgsProcessingFeedback(), context)[0]
+    assert context.layerToLoadOnCompletionDetails(str(tmp_path / "c.gpkg")).postProcessor()
+
+
+@pytest.mark.parametrize("output", ["p.gpkg", "p"])
+def test_plots_are_never_overwritten(orchard, tmp_path, output):
     plots = write_polygons(tmp_path / "p.gpkg", [shapely.box(WEST, NORTH - 9, WEST + 9, NORTH)]).path
     with pytest.raises(QgsProcessingException, match="also an input"):
-        processing.run("canopy:labelplots", {"INPUT": orchard, "PLOTS": plots, "OUTPUT": plots})
+        processing.run("canopy:labelplots", {"INPUT": orchard, "PLOTS": plots, "OUTPUT": str(tmp_path / output)})

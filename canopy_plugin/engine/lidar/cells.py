@@ -48,7 +48,7 @@ MAX_ELEVATION = 20_000
 
 BLOCK = 128
 MAX_DENSE_CELLS = 2_000_000
-RESIDENT_BLOCKS = 400  # 240 MB; the rest wait on disk
+RESIDENT_BLOCKS = 300  # 180 MB; the rest wait on disk
 
 
 class Samples(NamedTuple):
@@ -63,6 +63,9 @@ class Samples(NamedTuple):
 class Cells:
     planes: np.ndarray
 
+    def has(self, *kinds: Plane) -> np.ndarray:
+        return self._keys(kinds) > 0
+
     def elevation(self, *kinds: Plane) -> np.ndarray:
         return _elevation(self._keys(kinds))
 
@@ -70,20 +73,6 @@ class Cells:
         keys = self._keys(kinds)
         across, down = (((part & 15).astype(np.float32) - 7.5) / SUBCELLS for part in (keys, keys >> 4))
         return Samples(_elevation(keys), across, down)
-
-    def coarsened(self, factor: int) -> "Cells":
-        if factor == 1:
-            return self
-        rows, columns = (np.arange(side) % factor * SUBCELLS for side in self.planes.shape[1:])
-        keys = self.planes[: Plane.RETURNS].copy()
-        keys[Plane.LOWEST] = _inverted(keys[Plane.LOWEST])
-        place = (rows[:, None] + (keys >> 4 & 15)) // factor << 4 | (columns + (keys & 15)) // factor
-        keys = np.where(keys > 0, keys & ~255 | place, 0).astype(np.int32)
-        keys[Plane.LOWEST] = _inverted(keys[Plane.LOWEST])
-        counts = self.planes[Plane.RETURNS :]
-        return Cells(
-            np.concatenate([squares(keys, factor).max((-3, -1)), squares(counts, factor).sum((-3, -1), np.int32)])
-        )
 
     def _keys(self, kinds: tuple[Plane, ...]) -> np.ndarray:
         if kinds == (Plane.LOWEST,):

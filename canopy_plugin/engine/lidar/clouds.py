@@ -23,7 +23,7 @@ from ..units import METRES_PER, declared_vertical_unit, implied_vertical_unit
 CHUNK_POINTS = 1_000_000
 BATCH_POINTS = 125_000  # few enough for their arithmetic to stay in the processor's cache
 MAX_POINTS_PER_BYTE = 100  # far beyond what LAZ achieves on real data
-NOISE_CLASS = 7
+NOISE, ROAD, BRIDGE = 7, 11, 17
 # GeoTIFF keys, which LAS uses before version 1.4.
 PROJECTED_CRS_KEY, LINEAR_UNITS_KEY, VERTICAL_CRS_KEY, VERTICAL_UNITS_KEY = 3072, 3076, 4096, 4099
 # From LAS 1.4, LAZ can skip the colours, times and intensities.
@@ -68,11 +68,19 @@ class CloudFile:
                         x,
                         y,
                         z=np.asarray(part.z) * self.metres_per_z,
-                        classes=np.where(part.withheld, NOISE_CLASS, part.classification),
+                        classes=_classes(part),
                         pierced=np.asarray(part.return_number) < np.asarray(part.number_of_returns),
                     )
             if remaining:
                 raise EOFError(f"{remaining:,} of its points are missing")
+
+
+def _classes(points: laspy.ScaleAwarePointRecord) -> np.ndarray:
+    classes = np.where(points.withheld, NOISE, points.classification)
+    if points.point_format.id < 6:
+        # Older surveys used this class for overlap too. As a road it is no tree, but hides none either.
+        classes[classes == BRIDGE] = ROAD
+    return classes
 
 
 def list_files(clouds: Iterable[Cloud], z_unit: str) -> list[CloudFile]:
@@ -106,13 +114,7 @@ def _describe(cloud: Cloud, z_unit: str) -> CloudFile | None:
     crs = earthly_crs(cloud.crs or (own.to_wkt() if own else None), cloud)
     pixel = 1e-5 if crs.is_geographic else 1
     site = check_on_earth(Grid(crs, Affine(pixel, 0, x, 0, -pixel, y), 1, 1), cloud)
-    metres_per_z = (
-        METRES_PER.get(z_unit)
-        or declared_vertical_unit(CRS.from_user_input(cloud.crs) if cloud.crs else None)
-        or declared_vertical_unit(own)
-        or _keyed_vertical_unit(keys)
-        or implied_vertical_unit(crs)
-    )
+    metres_per_z = METRES_PER.get(z_unit) or _vertical_unit(cloud, own, keys) or implied_vertical_unit(crs)
     return CloudFile(cloud, header.point_count, site, metres_per_z)
 
 
@@ -136,13 +138,16 @@ def _declared_crs(header: laspy.LasHeader, keys: dict[int, int]) -> CRS | None:
     return crs
 
 
-def _keyed_vertical_unit(keys: dict[int, int]) -> float | None:
-    if unit := _linear_unit(keys.get(VERTICAL_UNITS_KEY)):
-        return unit
+def _vertical_unit(cloud: Cloud, own: CRS | None, keys: dict[int, int]) -> float | None:
     try:
-        return declared_vertical_unit(CRS.from_epsg(keys[VERTICAL_CRS_KEY]))
+        of_keyed_crs = declared_vertical_unit(CRS.from_epsg(keys[VERTICAL_CRS_KEY]))
     except (KeyError, CRSError):
-        return None
+        of_keyed_crs = None
+    # Files often pair a metric vertical CRS with a key that says feet, and a QGIS layer repeats only the CRS.
+    given = declared_vertical_unit(CRS.from_user_input(cloud.crs)) if cloud.crs else None
+    if given and given != of_keyed_crs:
+        return given
+    return declared_vertical_unit(own) or _linear_unit(keys.get(VERTICAL_UNITS_KEY)) or of_keyed_crs
 
 
 def _linear_unit(code: int | None) -> float | None:

@@ -22,6 +22,7 @@ def run(job: DetectTreesJob, feedback: Feedback) -> Results:
     with ExitStack() as stack:
         stack.enter_context(rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES))
         canopy = stack.enter_context(CanopyRaster(job.canopy, job.min_height))
+        canopy.warn_if_maybe_feet(feedback)
         finder = TreeFinder(canopy, job)
         square_metres_per_unit = (finder.pixel / finder.grid.transform.a) ** 2
         layers = {

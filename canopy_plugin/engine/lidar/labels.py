@@ -35,6 +35,7 @@ def run(job: MakeLabelsJob, feedback: Feedback) -> Results:
         check_distinct([job.output], [*heights.dataset.files, *imagery.dataset.files])
         heights.metres_per_unit = _unit(job, heights, feedback)
         heights.require_heights()
+        heights.check_open_ground()
         is_canopy = heights.dataset.descriptions[0] == output.HEIGHT.description  # one of ours: it has no roofs
         grid, infrared = imagery.grid, _infrared_band(job, imagery, is_canopy, feedback)
         shared = imagery.metric_grid(1).overlap(heights.grid.bounds, heights.grid.crs)
@@ -68,6 +69,8 @@ def run(job: MakeLabelsJob, feedback: Feedback) -> Results:
                 known, trees = known + int(np.sum(canopy >= 0)), trees + int(np.sum(canopy > 0))
             if not known:
                 raise InputError(f"No pixel is valid in both {job.heights} and {job.image}. Check their nodata values.")
+    if trees == known:
+        feedback.warn(f"Everything in {job.heights} is canopy. Check that it is height above ground, not elevation.")
     feedback.info(f"Canopy is {trees / known:.1%} of the labelled pixels.")
     return {"output": job.output, "shift_east": shift.east, "shift_north": shift.north}
 

@@ -27,11 +27,14 @@ def run(job: LabelPlotsJob, feedback: Feedback) -> Results:
         rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES),
         CanopyRaster(job.canopy, min(job.min_height, MIN_HEIGHT)) as canopy,
     ):
+        canopy.check_open_ground()
+        canopy.warn_if_maybe_feet(feedback)
         finder = TreeFinder(canopy, job)
         grid, counted = finder.grid, None
         if job.plots:
             features = read_polygons(job.plots, grid.crs, job.count_field)
-            plots = features.geometries
+            if not len(plots := features.geometries):
+                raise InputError(f"{job.plots} has no features. Check its selection and its filter.")
             counted = known_counts(features, job.plots, job.count_field) if job.count_field else None
         else:
             plots = _cells(grid, job.plot_size / finder.pixel)

@@ -14,28 +14,29 @@ FLAT_ROUGHNESS, FLAT_PIERCED = 0.06, 0.15
 OPAQUE_ROUGHNESS, OPAQUE_PIERCED = 0.7, 0.03
 MIN_SEEDS = 5  # within 5 × 5 cells
 SOLID_DEPTH, SOLID_STEPS = 1.5, 8
+ECHO_REACH = 24
 EAVE_CELLS, EAVE_RISE = 2, 0.4
 
 
-def find_structures(cells: Cells, top: Samples, tall: np.ndarray, has_echoes: bool) -> np.ndarray:
+def find_structures(cells: Cells, top: Samples, tall: np.ndarray) -> np.ndarray:
     """The tall cells that are roofs, their edges, or too thin to be trees."""
     returns, pierced = (cells.planes[plane] * tall for plane in (Plane.RETURNS, Plane.PIERCED))
 
     def pierced_share(radius: int) -> np.ndarray:
         return box_sum(pierced, radius) / np.maximum(box_sum(returns, radius), 1)
 
-    # The less gets through, the rougher a roof may be. In a cloud of single returns that says nothing.
+    # The less gets through, the rougher a roof may be. In a survey of single returns that says nothing.
+    echoes = dilate(cells.planes[Plane.PIERCED] > 0, ECHO_REACH)
     tolerance = np.where(pierced_share(1) < FLAT_PIERCED, FLAT_ROUGHNESS, 0)
-    if has_echoes:
-        tolerance[pierced_share(2) < OPAQUE_PIERCED] = OPAQUE_ROUGHNESS
+    tolerance[echoes & (pierced_share(2) < OPAQUE_PIERCED)] = OPAQUE_ROUGHNESS
     seeds = plane_residual(top, tall, tolerance > 0) < tolerance
     roof = seeds & tall & (box_sum(seeds, 2) >= MIN_SEEDS)
 
-    if has_echoes:  # cluttered roofs have few planes, but join those through cells that hide all below
-        solid = tall & (pierced == 0) & (top.z - cells.elevation(Plane.LOWEST) < SOLID_DEPTH)
-        solid &= 2 * box_sum(solid, 1) > box_sum(tall, 1)
-        for _ in range(SOLID_STEPS):
-            roof |= solid & dilate(roof, 2)
+    # Cluttered roofs have few planes, but join those through cells that hide all below.
+    solid = echoes & tall & (pierced == 0) & (top.z - cells.elevation(Plane.LOWEST) < SOLID_DEPTH)
+    solid &= 2 * box_sum(solid, 1) > box_sum(tall, 1)
+    for _ in range(SOLID_STEPS):
+        roof |= solid & dilate(roof, 2)
 
     # Eaves, ridges and walls are rough and split pulses, but lie beside a plane and not far above it.
     for _ in range(EAVE_CELLS):

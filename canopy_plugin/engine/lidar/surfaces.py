@@ -1,6 +1,5 @@
 """From one window of cells to canopy, terrain and surface."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -8,9 +7,10 @@ import numpy as np
 
 from ..jobs import LidarChmJob
 from ..raster.canopy import TALLEST
-from .cells import Cells, Plane, Samples
+from .cells import Plane, Samples
 from .filters import box_sum, dilate, erode
 from .roofs import find_structures, thin
+from .survey import Neighbourhood, Survey
 from .terrain import filter_ground, terrain
 
 OVERHANG = 2.0  # metres by which a crown must clear a roof in its cell; less is a misclassified wall
@@ -26,49 +26,13 @@ class Surfaces(NamedTuple):
     dsm: np.ndarray
 
 
-@dataclass(frozen=True)
-class Survey:
-    """What holds for the whole cloud. Terrain and roofs are judged on groups of `group` × `group` cells."""
+def surfaces(place: Neighbourhood, survey: Survey, job: LidarChmJob) -> Surfaces:
+    ground = _ground(place, survey)
+    dtm = cv2.resize(ground[place.within], None, fx=survey.group, fy=survey.group)
+    dsm = place.cells.elevation(*SURFACE_PLANES)
+    dsm[(_spikes(dsm, survey.group) | (dsm - dtm > TALLEST)) & ~place.cells.has(Plane.BUILT)] = np.nan
+    canopy, blocked = _canopy(place, ground, dtm, ~np.isnan(dsm), survey.group, job)
 
-    cell_metres: float
-    group: int
-    normalised: bool
-    has_echoes: bool
-
-
-def surfaces(cells: Cells, groundless: np.ndarray, survey: Survey, job: LidarChmJob) -> Surfaces:
-    """`groundless` marks the groups that lie in files with no ground class."""
-    groups = cells.coarsened(survey.group)
-    ground = _ground(groups, groundless, survey)
-    dtm = cv2.resize(ground, None, fx=survey.group, fy=survey.group) if survey.group > 1 else ground
-    dsm = cells.elevation(*SURFACE_PLANES)
-    spikes = _spikes(dsm, survey.group) | (dsm - dtm > TALLEST)
-    dsm[spikes] = np.nan
-
-    vegetation = _heights(cells.samples(Plane.VEGETATION), dtm)
-    # Overlap points are never classified, so they only stand in where no other point fell.
-    only_overlap = ~cells.planes[[plane for plane in SURFACE_PLANES if plane != Plane.OVERLAP]].any(axis=0)
-    unclassified = _heights(cells.samples(Plane.UNCLASSIFIED), dtm)
-    if only_overlap.any() and cells.planes[Plane.OVERLAP].any():
-        unclassified = np.where(only_overlap, _heights(cells.samples(Plane.OVERLAP), dtm), unclassified)
-
-    built = cells.elevation(Plane.BUILT) - dtm
-    blocked = np.isfinite(built) & ~(vegetation > built + OVERHANG)
-    if (buildings := np.isfinite(built)).any():
-        unclassified[dilate(buildings, survey.group)] = np.nan
-        standing = (vegetation >= job.min_height) & ~blocked
-        # Façades and aerials are often classed as vegetation.
-        blocked |= thin(standing, ~np.isnan(dsm)) & dilate(buildings, 2 * survey.group) & ~buildings
-    if job.find_roofs and np.any((unclassified >= job.min_height) & ~(vegetation >= job.min_height)):
-        top = groups.samples(*SURFACE_PLANES)
-        structures = find_structures(groups, top, top.z - ground >= job.min_height, survey.has_echoes)
-        structures = structures.repeat(survey.group, 0).repeat(survey.group, 1)
-        unclassified[structures] = np.nan
-        blocked |= structures & ~(vegetation >= job.min_height)
-
-    canopy = np.fmax(vegetation, unclassified)
-    canopy = np.where((canopy >= job.min_height) & ~blocked, canopy, 0)
-    canopy[np.isnan(dsm) | np.isnan(dtm) & ~blocked] = np.nan
     radius = max(1, int(GAP_RADIUS / survey.cell_metres))
     covered = erode(dilate(~np.isnan(dsm), radius), radius)
     if job.fill_gaps:
@@ -78,15 +42,46 @@ def surfaces(cells: Cells, groundless: np.ndarray, survey: Survey, job: LidarChm
     return Surfaces(canopy, np.where(covered, dtm, np.nan), dsm)
 
 
-def _ground(groups: Cells, groundless: np.ndarray, survey: Survey) -> np.ndarray:
+def _ground(place: Neighbourhood, survey: Survey) -> np.ndarray:
     if survey.normalised:
-        return np.zeros(groundless.shape, np.float32)
-    ground = groups.samples(Plane.GROUND)
-    if groundless.any():
-        filtered = filter_ground(groups.samples(Plane.LOWEST), survey.cell_metres * survey.group)
-        wanted = groundless & np.isnan(ground.z) & (groups.planes[Plane.BUILT] == 0)
+        return np.zeros(place.groundless.shape, np.float32)
+    ground = place.groups.samples(Plane.GROUND)
+    if place.groundless.any():
+        filtered = filter_ground(place.groups.samples(Plane.LOWEST), survey.cell_metres * survey.group)
+        wanted = place.groundless & np.isnan(ground.z) & ~place.groups.has(Plane.BUILT)
         ground = Samples(*(np.where(wanted, *parts) for parts in zip(filtered, ground, strict=True)))
     return terrain(ground)
+
+
+def _canopy(
+    place: Neighbourhood, ground: np.ndarray, dtm: np.ndarray, known: np.ndarray, group: int, job: LidarChmJob
+) -> tuple[np.ndarray, np.ndarray]:
+    """Canopy height, and the cells that a structure rules out."""
+    cells = place.cells
+    vegetation, unclassified = (_heights(cells.samples(kind), dtm) for kind in (Plane.VEGETATION, Plane.UNCLASSIFIED))
+    if cells.has(Plane.OVERLAP).any():  # never classified, so they only stand in where no other point fell
+        others = cells.has(*(plane for plane in SURFACE_PLANES if plane != Plane.OVERLAP))
+        unclassified = np.where(others, unclassified, _heights(cells.samples(Plane.OVERLAP), dtm))
+
+    buildings, wooded = cells.has(Plane.BUILT), vegetation >= job.min_height
+    blocked = buildings & ~(vegetation > cells.elevation(Plane.BUILT) - dtm + OVERHANG)
+    if buildings.any():
+        unclassified[dilate(buildings, group)] = np.nan
+        # Façades and aerials are often classed as vegetation.
+        blocked |= thin(wooded & ~blocked, known) & dilate(buildings, 2 * group) & ~buildings
+    if job.find_roofs and np.any((unclassified >= job.min_height) & ~wooded):
+        top = place.groups.samples(*SURFACE_PLANES)
+        structures = find_structures(place.groups, top, top.z - ground >= job.min_height)[place.within]
+        structures = structures.repeat(group, 0).repeat(group, 1)
+        unclassified[structures] = np.nan
+        blocked |= structures & ~wooded
+
+    canopy = np.fmax(vegetation, unclassified)
+    canopy = np.where((canopy >= job.min_height) & ~blocked, canopy, 0)
+    # With no ground in reach, water and roofs are still no trees, but anything else may be.
+    undecided = np.isnan(dtm) & ~blocked & ~(cells.has(Plane.OPEN) & ~cells.has(Plane.VEGETATION))
+    canopy[~known | undecided] = np.nan
+    return canopy, blocked
 
 
 def _heights(points: Samples, dtm: np.ndarray) -> np.ndarray:

@@ -50,14 +50,15 @@ def filter_ground(lowest: Samples, cell_metres: float) -> Samples:
 
 
 def is_normalised(blocks: Iterable[Cells]) -> bool:
-    """Whether the lowest points lie at zero nearly everywhere, so that elevations are already heights."""
+    """Whether the land lies at zero nearly everywhere, so that elevations are already heights."""
     at_zero = occupied = 0
     for cells in blocks:
-        floor = np.fmin.reduce(squares(cells.elevation(Plane.LOWEST), 16), axis=(1, 3))
+        land = np.where(cells.has(Plane.OPEN), np.nan, cells.elevation(Plane.LOWEST))  # the sea is at zero too
+        floor = np.fmin.reduce(squares(land, 16), axis=(1, 3))
         at_zero, occupied = at_zero + int(np.sum(abs(floor) < 0.15)), occupied + int(np.isfinite(floor).sum())
-        if occupied > 1000 and not at_zero:
+        if np.any(abs(cells.elevation(Plane.GROUND)) > 0.5) or (occupied > 1000 and not at_zero):
             return False
-    return at_zero >= 0.95 * occupied
+    return at_zero > 0.98 * occupied
 
 
 def interpolate(values: np.ndarray) -> np.ndarray:

@@ -7,7 +7,9 @@ import numpy as np
 from rasterio.windows import Window
 
 from ..errors import InputError
+from ..feedback import Feedback
 from ..jobs import MIN_HEIGHT, Raster
+from ..units import implied_vertical_unit
 from .grid import Grid
 from .resample import Pixels, resample
 from .source import Source
@@ -46,6 +48,23 @@ class CanopyRaster(Source):
         cover, height = self.read(target)
         return np.where(cover >= 0.5, height, cover * 0)
 
+    def check_open_ground(self) -> None:
+        """Shares of canopy mean nothing if all open ground is marked as unknown."""
+        if self.dataset.nodata == 0 and not (
+            self.has_heights and np.any(self._metres(self._sample((1,))) < MIN_HEIGHT)
+        ):
+            raise InputError(
+                f"{self.raster} declares 0 as nodata, so open ground cannot be told from unknown ground. "
+                "Save a copy with another nodata value, such as -9999, using Translate."
+            )
+
+    def warn_if_maybe_feet(self, feedback: Feedback) -> None:
+        if not self.declared_unit and implied_vertical_unit(self.grid.crs) != 1 and self.has_heights:
+            feedback.warn(
+                f"{self.raster} has a CRS in feet, but its heights are read as metres. "
+                "If they are feet, convert them with Make training labels."
+            )
+
     def require_heights(self) -> None:
         if not self.has_heights:
             raise InputError(f"{self.raster} holds only 0 and 1. Use a raster of heights.")
@@ -65,7 +84,8 @@ class CanopyRaster(Source):
                 f"{self.raster} is mostly above {TALLEST}, so it does not hold tree heights in metres. "
                 "Use height above the ground (not elevation), or a raster of 0 and 1, and declare its nodata."
             )
-        return not (stored.size and (stored == 1).all())
+        plausible = stored[(heights >= LOWEST) & (heights <= TALLEST)]
+        return not (plausible.size and (plausible == 1).all())
 
     def _read_window(self, window: Window) -> Pixels:
         (stored,), known = self._read_bands((1,), window)

@@ -74,6 +74,8 @@ class Imagery(Source):
         pixels = self._sample((*self.bands, self.alpha_band) if self.alpha_band else self.bands)
         if self.alpha_band:
             pixels = pixels[:3, pixels[3] > 0]
+        if pixels.dtype.kind in "iu":  # an undeclared white collar says nothing about the scale
+            pixels = pixels[:, (pixels != np.iinfo(pixels.dtype).max).any(axis=0)]
         bright = float(np.percentile(pixels, 99.9)) if pixels.size else 0
         if bright <= 0:
             return 255
@@ -87,7 +89,10 @@ class Imagery(Source):
         band = tags.index(ColorInterp.alpha) + 1 if tagged else 4
         if band in self.bands or not (tagged or self.dataset.count == 4):
             return None
-        values, counts = np.unique(self._sample((band,)), return_counts=True)
+        pixels = self._sample((band, *self.bands))
+        # Grey is left out: a white collar is flat in infrared too.
+        coloured = (pixels[1:] != pixels[1]).any(axis=0)
+        values, counts = np.unique(pixels[0, (pixels[0] != 0) & (coloured | ~coloured.any())], return_counts=True)
         if not values.size:
             return band if tagged else None
         flat = counts.max() > counts.sum() / 2

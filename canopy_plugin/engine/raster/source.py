@@ -63,10 +63,13 @@ class Source(ABC):
 
     def _read_bands(self, bands: tuple[int, ...], window: Window) -> Pixels:
         """Stored values, valid unless masked, not finite, or nodata in every band."""
+        if len({self.dataset.dtypes[band - 1] for band in bands}) > 1:
+            raise InputError(f"The bands of {self.raster} differ in data type. Convert them to one with Translate.")
+        flags = self.dataset.mask_flag_enums[bands[0] - 1]
         with self._reading():
             values = self.dataset.read(bands, window=window)
             # GDAL's masks from nodata and alpha are skipped: they are per band, and may be infrared.
-            if self.dataset.mask_flag_enums[bands[0] - 1] in ([MaskFlags.per_dataset], []):
+            if not flags or (MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags):
                 valid = self.dataset.read_masks(bands[0], window=window) > 0
             else:
                 valid = np.ones(values.shape[1:], bool)

@@ -57,6 +57,8 @@ def pair_by_overlap(
     label_grids = {}
     for raster in labels:
         with CanopyRaster(raster) as canopy:
+            canopy.check_open_ground()
+            canopy.warn_if_maybe_feet(feedback)
             label_grids[raster] = canopy.grid
     pairs = []
     for raster in dict.fromkeys(images):

@@ -42,6 +42,11 @@ def test_treeless_ground_has_no_iou(tmp_path):
     assert (results["iou"], results["mae"]) == (None, 0)
 
 
+def test_labels_whose_open_ground_is_nodata_are_refused(tmp_path):
+    with pytest.raises(InputError, match="declares 0 as nodata"):
+        run(EvaluateJob(write(tmp_path / "p.tif", MAPPED), write(tmp_path / "t.tif", TRUTH, nodata=0)))
+
+
 def test_maps_of_different_places_are_refused(tmp_path):
     with pytest.raises(InputError, match="do not overlap"):
         run(EvaluateJob(write(tmp_path / "p.tif", MAPPED), write(tmp_path / "t.tif", TRUTH, placed(west=500_000))))

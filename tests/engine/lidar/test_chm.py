@@ -48,6 +48,14 @@ def erase(points, *classes):
     }
 
 
+def add_keys(path, keys):
+    file = laspy.read(path)
+    (directory,) = file.header.vlrs.get("GeoKeyDirectoryVlr")
+    directory.geo_keys += [laspy.vlrs.known.GeoKeyEntryStruct(key, 0, 1, value) for key, value in keys.items()]
+    directory.geo_keys_header.number_of_keys += len(keys)
+    file.write(path)
+
+
 def lawn(*extra, side=12):
     """A ground point in every cell, then points given as (column, row, height, class)."""
     column, row, height, kind = np.array([(c, r, 0, 2) for c, r in np.ndindex(side, side)] + list(extra), float).T
@@ -79,6 +87,32 @@ def test_trees_are_kept_and_roofs_are_not(make, place, points, tmp_path, erased)
 )
 def test_what_counts_as_canopy(make, extra, expected):
     assert make(lawn(*extra))[5, 5] == pytest.approx(expected)
+
+
+def test_a_skyscraper_and_a_wide_lake_are_known_to_be_no_canopy(make, tmp_path):
+    shore = lawn((5, 5, 160, 6), *((column, row, -1, 9) for column in range(12, 500) for row in range(12)))
+    assert (make(shore) == 0).all()
+    assert read(tmp_path / "dsm.tif")[5, 5] == 210
+
+
+def test_an_island_in_a_sea_at_zero_is_not_normalised(make):
+    sea = lawn(*((column, row, -50, 1) for column in range(16, 1500, 2) for row in (3, 9)), (5, 5, 9, 5))
+    assert make(sea)[5, 5] == pytest.approx(9, abs=0.1)
+
+
+def test_old_overlap_points_in_class_17_hide_no_tree(make, tmp_path):
+    cloud = lawn((5, 5, 9, 5), (5, 5, 8.5, 17), (2, 2, 6, 17))
+    canopy = make(write_cloud(tmp_path / "old.las", cloud, point_format=1))
+    assert (canopy[5, 5], canopy[2, 2]) == (9, 0)
+
+
+def test_a_key_for_feet_outranks_the_metric_vertical_crs_beside_it(tmp_path):
+    cloud = lawn((5, 5, 9, 5))
+    path = write_cloud(tmp_path / "a.las", cloud | {"z": cloud["z"] / 0.3048}, point_format=1)
+    add_keys(path, {4096: 5703, 4099: 9002})
+    for crs in (None, f"{CRS}+5703"):  # as a file, and as a QGIS layer
+        run(LidarChmJob((Cloud(str(path), crs),), str(tmp_path / "a.tif")))
+        assert read(tmp_path / "a.tif")[5, 5] == pytest.approx(9)
 
 
 def test_withheld_points_are_dropped(make):
@@ -143,11 +177,7 @@ def test_any_units_and_pixel_size_give_metres(make, place, points, tmp_path, crs
 def test_a_metric_code_with_a_key_for_feet_means_feet(make, tmp_path):
     cloud = lawn((5, 5, 9, 5))
     feet = {axis: cloud[axis] / 0.3048 for axis in "xyz"}
-    file = laspy.read(write_cloud(tmp_path / "a.las", cloud | feet, point_format=1))
-    (directory,) = file.header.vlrs.get("GeoKeyDirectoryVlr")
-    directory.geo_keys.append(laspy.vlrs.known.GeoKeyEntryStruct(3076, 0, 1, 9002))
-    directory.geo_keys_header.number_of_keys += 1
-    file.write(tmp_path / "a.las")
+    add_keys(write_cloud(tmp_path / "a.las", cloud | feet, point_format=1), {3076: 9002})
     assert make(tmp_path / "a.las")[5, 5] == pytest.approx(9)
 
 

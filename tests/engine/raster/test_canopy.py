@@ -26,7 +26,7 @@ def test_height_is_averaged_over_the_canopy_alone(tmp_path):
 
 
 def test_a_cover_raster_has_no_heights(tmp_path):
-    cover, height = load(write(tmp_path / "a.tif", np.uint8([[0, 1, 255]]), nodata=255))
+    cover, height = load(write(tmp_path / "a.tif", np.int16([[0, 1, -9999]])))
     np.testing.assert_array_equal(cover, [[0, 1, NAN]])
     assert np.isnan(height).all()
 

@@ -71,6 +71,15 @@ def test_one_saturated_band_and_small_black_shadows_stay_valid(tmp_path):
     assert load(write(tmp_path / "a.tif", values, nodata=255))[1].all()
 
 
+def test_an_undeclared_white_collar_fools_neither_scale_nor_infrared(tmp_path):
+    values = np.rint(plus(noise(64, 1, 1)[0]) / 255 * 4095).astype("uint16")
+    values[:, :40] = 65535
+    raster = write(tmp_path / "a.tif", values, tags="red green blue alpha")
+    np.testing.assert_array_equal(load(raster)[0][:, 40:], RGB[:, 40:])
+    with Imagery(raster) as imagery:
+        assert imagery.infrared_band == 4
+
+
 def test_dim_reflectance_is_stretched(tmp_path):
     rgb, _ = load(write(tmp_path / "a.tif", RGB / np.float32(2000)))
     assert 220 < rgb.max() < 240
