@@ -6,6 +6,7 @@ dependencies:
   - python=3.12
   - qgis=3.44
   - libopenblas  # without it, qgis_process does not start beside torch's MKL
+  - sqlite>=3.50  # the solver may otherwise take one from 2020, whose library overwrites GDAL's
   - pytorch-cpu=2.10
   - affine=3
   - huggingface_hub

@@ -94,9 +94,9 @@ def _members(cloud: Cloud) -> list[Cloud]:
     if path.suffix.lower() != ".vpc":
         return [cloud]
     try:
-        links = [next(iter(item["assets"].values()))["href"] for item in json.loads(path.read_bytes())["features"]]
+        links = [item["assets"]["data"]["href"] for item in json.loads(path.read_bytes())["features"]]
         return [replace(cloud, path=str(path.parent / link), name=None) for link in links]
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, StopIteration) as error:
+    except (OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"Cannot read {cloud} as a virtual point cloud. Rebuild it, or give its files.") from error
 
 

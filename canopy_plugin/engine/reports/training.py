@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -58,7 +59,7 @@ def _samples(samples: Sequence[tuple[Patch, Canopy]], threshold: float) -> Figur
         for axes, (cover, height), cut in zip(panels[1:], (patch.labels, prediction), (0.5, threshold), strict=True):
             # Canopy of unknown height is drawn at the middle of the scale.
             metres = np.where(np.isnan(cover), np.nan, np.nan_to_num(height, nan=15) * (cover >= cut))
-            image = axes.imshow(metres, cmap="YlGn", vmin=0, vmax=30, interpolation="nearest")
+            image = axes.imshow(metres, cmap="YlGn", norm=PowerNorm(0.5, 0, 30), interpolation="nearest")
         for axes in panels:
             axes.set(xticks=[], yticks=[], facecolor="#cccccc")
     for axes, title in zip(rows[0], ("Image", "Label", "Prediction"), strict=True):
