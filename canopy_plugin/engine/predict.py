@@ -6,7 +6,6 @@ from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
-import rasterio
 
 from .errors import InputError
 from .feedback import Feedback, track
@@ -20,8 +19,7 @@ from .raster.canopy import Canopy
 from .raster.grid import Grid, area_bounds
 from .raster.imagery import Imagery
 from .raster.resample import Pixels
-from .raster.source import BLOCK_CACHE_BYTES
-from .raster.windows import Tile, Tiling, ahead
+from .raster.windows import Tile, Tiling, ahead, bounded_cache
 
 T = TypeVar("T")
 
@@ -37,7 +35,7 @@ def run(job: PredictJob, feedback: Feedback) -> Results:
     threshold = job.threshold or model.info.threshold
     precision = str(predictor.dtype).removeprefix("torch.")
 
-    with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES), Imagery(job.image, job.bands) as imagery:
+    with bounded_cache(), Imagery(job.image, job.bands) as imagery:
         check_distinct(job.outputs.values(), imagery.dataset.files)
         imagery.check_resolution(model.info.resolution, feedback)
         grid = _output_grid(job, imagery, model.info.resolution)

@@ -1,7 +1,9 @@
-"""Vertical units, which are often not the horizontal ones."""
+"""Heights: their units, which are often not the horizontal ones, and their plausible range."""
 
 from pyproj import CRS
 
+# Beyond these metres lie undeclared nodata values (-9999, 255) and noise, not trees.
+LOWEST, TALLEST = -50, 130
 METRES_PER = {"metres": 1.0, "feet": 0.3048}
 
 

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import rasterio
 
 from ..errors import InputError
 from ..feedback import Feedback, track
@@ -12,8 +11,7 @@ from ..jobs import EvaluateJob, Results
 from ..provenance import provenance
 from ..raster.canopy import Canopy, CanopyRaster
 from ..raster.grid import Grid
-from ..raster.source import BLOCK_CACHE_BYTES
-from ..raster.windows import Tile, Tiling, ahead
+from ..raster.windows import Tile, Tiling, ahead, bounded_cache
 from .scores import Tally, without_nan
 
 WINDOW_SIDE = 1024
@@ -53,7 +51,7 @@ def run(job: EvaluateJob, feedback: Feedback) -> Results:
 
 def _compare(job: EvaluateJob, feedback: Feedback) -> tuple[Tally, np.ndarray, float]:
     with (
-        rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES),
+        bounded_cache(),
         CanopyRaster(job.predicted, job.min_height) as predicted,
         CanopyRaster(job.labels, job.min_height) as labels,
     ):

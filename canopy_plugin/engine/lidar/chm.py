@@ -4,7 +4,6 @@ import math
 from contextlib import closing
 
 import numpy as np
-import rasterio
 from affine import Affine
 from rasterio import windows
 from rasterio.windows import Window
@@ -16,8 +15,7 @@ from ..jobs import LidarChmJob, Results
 from ..provenance import provenance
 from ..raster import output
 from ..raster.grid import MAX_SIDE, Grid
-from ..raster.source import BLOCK_CACHE_BYTES
-from ..raster.windows import Tile, Tiling, ahead
+from ..raster.windows import Tile, Tiling, ahead, bounded_cache
 from .cells import squares
 from .clouds import list_files
 from .surfaces import Surfaces, surfaces
@@ -73,7 +71,7 @@ def _write(job: LidarChmJob, survey: Survey, factor: int, feedback: Feedback) ->
 
     bands = {path: BANDS[name] for name, path in job.outputs.items()}
     with (
-        rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES // 4),
+        bounded_cache(),
         output.create_rasters(bands, grid, provenance(job), feedback) as writer,
         ahead(compute, map(read, tiling), workers=2) as results,
     ):

@@ -3,15 +3,13 @@
 from contextlib import ExitStack
 
 import numpy as np
-import rasterio
 import shapely
 
 from ..feedback import Feedback, track
 from ..jobs import DetectTreesJob, Results
 from ..provenance import provenance
 from ..raster.canopy import CanopyRaster
-from ..raster.source import BLOCK_CACHE_BYTES
-from ..raster.windows import Tile, ahead
+from ..raster.windows import Tile, ahead, bounded_cache
 from ..vector import create_layer
 from .trees import TreeFinder
 
@@ -20,7 +18,7 @@ GEOMETRY_TYPES = {"tops": "Point", "crowns": "Polygon"}
 
 def run(job: DetectTreesJob, feedback: Feedback) -> Results:
     with ExitStack() as stack:
-        stack.enter_context(rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES))
+        stack.enter_context(bounded_cache())
         canopy = stack.enter_context(CanopyRaster(job.canopy, job.min_height))
         canopy.warn_if_maybe_feet(feedback)
         finder = TreeFinder(canopy, job)

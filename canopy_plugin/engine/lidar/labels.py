@@ -16,8 +16,7 @@ from ..raster import output
 from ..raster.canopy import CanopyRaster
 from ..raster.grid import Grid, transformer
 from ..raster.imagery import Imagery
-from ..raster.source import BLOCK_CACHE_BYTES
-from ..raster.windows import Tile, Tiling, ahead
+from ..raster.windows import Tile, Tiling, ahead, bounded_cache
 from ..units import METRES_PER, declared_vertical_unit, implied_vertical_unit
 from ..vector import read_polygons, reproject
 from .shift import Shift, estimate_shift
@@ -28,7 +27,7 @@ TOO_DARK = 45  # of 255, in both red and near infrared: haze and noise then deci
 
 def run(job: MakeLabelsJob, feedback: Feedback) -> Results:
     with (
-        rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES),
+        bounded_cache(),
         CanopyRaster(job.heights, job.min_height) as heights,
         Imagery(job.image, job.bands) as imagery,
     ):

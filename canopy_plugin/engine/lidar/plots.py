@@ -1,7 +1,6 @@
 """Mean canopy height, percent cover and tree count for each plot."""
 
 import numpy as np
-import rasterio
 import shapely
 
 from ..assessment.zonal import zonal_sums
@@ -11,8 +10,7 @@ from ..jobs import MIN_HEIGHT, LabelPlotsJob, Results
 from ..provenance import provenance
 from ..raster.canopy import CanopyRaster
 from ..raster.grid import Grid
-from ..raster.source import BLOCK_CACHE_BYTES
-from ..raster.windows import Tile, ahead
+from ..raster.windows import Tile, ahead, bounded_cache
 from ..vector import create_layer, read_polygons
 from .counts import fit_correction, known_counts
 from .trees import TreeFinder
@@ -24,7 +22,7 @@ WHOLE = 0.95  # the known share from which a plot's count can be compared with o
 def run(job: LabelPlotsJob, feedback: Feedback) -> Results:
     # Mean height is over all canopy, even where cover and count take only taller trees.
     with (
-        rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES),
+        bounded_cache(),
         CanopyRaster(job.canopy, min(job.min_height, MIN_HEIGHT)) as canopy,
     ):
         canopy.check_open_ground()

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..jobs import LidarChmJob
-from ..raster.canopy import TALLEST
+from ..units import TALLEST
 from .cells import Plane, Samples
 from .filters import box_sum, dilate, erode
 from .roofs import find_structures, thin

@@ -9,19 +9,17 @@ from rasterio.windows import Window
 from ..errors import InputError
 from ..feedback import Feedback
 from ..jobs import MIN_HEIGHT, Raster
-from ..units import implied_vertical_unit
+from ..units import LOWEST, TALLEST, implied_vertical_unit
 from .grid import Grid
+from .output import PROBABILITY
 from .resample import Pixels, resample
 from .source import Source
 
-PROBABILITY_BAND = "Canopy probability"
 UNIT_NAMES = {
     **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0),
     **dict.fromkeys(("ft", "foot", "feet", "us survey foot", "us-ft", "ftus"), 0.3048),
     "cm": 0.01,
 }
-# Beyond these lie undeclared nodata values (-9999, 255) and noise, not trees.
-LOWEST, TALLEST = -50, 130
 
 
 class Canopy(NamedTuple):
@@ -102,5 +100,5 @@ class CanopyRaster(Source):
         way_out = "Use a canopy height raster, or a cover raster of 0 and 1."
         if self.dataset.count != 1:
             raise InputError(f"{self.raster} has {self.dataset.count} bands, not one. {way_out}")
-        if self.dataset.descriptions[0] == PROBABILITY_BAND:
+        if self.dataset.descriptions[0] == PROBABILITY.description:
             raise InputError(f"{self.raster} holds probabilities. {way_out}")

@@ -14,7 +14,6 @@ from rasterio.windows import Window
 
 from ..feedback import Feedback, stop_if_cancelled
 from ..files import staged, writing
-from .canopy import PROBABILITY_BAND
 from .grid import Grid
 
 BLOCK_SIDE = 256
@@ -34,7 +33,7 @@ class Band:
 COVER = Band("Canopy cover", "uint8", 255, overviews=Resampling.nearest, colours={0: (255,) * 4, 1: (26, 150, 65, 255)})
 HEIGHT = Band("Canopy height", unit="m")
 TERRAIN, SURFACE = Band("Ground elevation", unit="m"), Band("Surface elevation", unit="m")
-PROBABILITY = Band(PROBABILITY_BAND)
+PROBABILITY = Band("Canopy probability")
 
 
 class RasterWriter:

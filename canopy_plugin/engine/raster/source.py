@@ -20,7 +20,6 @@ from .resample import Pixels
 
 S = TypeVar("S", bound="Source")
 
-BLOCK_CACHE_BYTES = 256 * 2**20  # GDAL would otherwise fill 5% of the machine's memory
 SAMPLE_SIDE = 256
 SAMPLE_WINDOWS = 48
 MAX_SAMPLE_TRIES = 20_000

@@ -7,12 +7,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+import rasterio
 from rasterio.windows import Window
 
 from .grid import Grid
 
 A = TypeVar("A")
 B = TypeVar("B")
+
+BLOCK_CACHE_BYTES = 192 * 2**20
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,11 @@ def _spans(offset: int, length: int, size: int, halo: int, stride: int) -> list[
         context = range(before - (before + offset) % stride, after + -(after + offset) % stride)
         spans.append((range(start, stop), context))
     return spans
+
+
+def bounded_cache() -> rasterio.Env:
+    """Enter this to stream, or GDAL keeps the blocks that pass until they fill 5% of the machine's memory."""
+    return rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES)
 
 
 @contextmanager

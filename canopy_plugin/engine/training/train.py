@@ -3,7 +3,6 @@
 from dataclasses import fields, replace
 from pathlib import Path
 
-import rasterio
 import torch
 
 from ..assessment.scores import without_nan
@@ -17,7 +16,7 @@ from ..models.modelfile import Model, ModelInfo
 from ..models.network import LightUNet
 from ..models.predictor import Predictor
 from ..provenance import provenance
-from ..raster.source import BLOCK_CACHE_BYTES
+from ..raster.windows import bounded_cache
 from .fit import Fit, Schedule, fit
 from .patches import pair_by_overlap, read_patches, spool
 from .split import Split, split_by_blocks
@@ -85,7 +84,7 @@ def _starting_model(job: TrainJob) -> Model:
 
 
 def _read(job: TrainJob, resolution: float, feedback: Feedback) -> Split:
-    with rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES):
+    with bounded_cache():
         pairs = pair_by_overlap(job.images, job.labels, job.bands, resolution, feedback)
         patches = spool(read_patches(pairs, job.bands, job.min_height, feedback))
     split = split_by_blocks(patches, job.validation_share, job.seed)
