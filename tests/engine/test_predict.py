@@ -11,6 +11,7 @@ from canopy_plugin import __version__
 from canopy_plugin.engine import run
 from canopy_plugin.engine.errors import CancelledError, InputError, OutputError
 from canopy_plugin.engine.jobs import Area, EvaluateJob, PredictJob, Raster
+from canopy_plugin.engine.models.network import LightUNet
 from canopy_plugin.engine.models.predictor import Predictor
 from scripts.synthetic import NORTH, WEST
 from tests.rasters import Recorder, placed, read, repeat_as_mosaic, write
@@ -66,13 +67,14 @@ def test_an_area_gets_the_same_result_as_the_whole(predict, image):
     assert np.mean(part != predict(image)[13:201, 37:250]) < 0.001
 
 
-def test_nodata_acts_like_the_edge_of_the_image(predict, town, tmp_path):
+def test_nodata_acts_like_the_edge_of_the_image(predict, town, tmp_path, monkeypatch):
+    monkeypatch.setattr(LightUNet, "halo", 160)  # the whole receptive field, so that windows play no part
     collared = town.rgb.copy()
     collared[:, :, 300:] = 255
     with_collar = predict(write(tmp_path / "a.tif", collared, town.transform, nodata=255), "probability")
     cropped = predict(write(tmp_path / "b.tif", town.rgb[:, :, :300], town.transform), "probability")
     assert np.isnan(with_collar[:, 150:]).all()
-    np.testing.assert_allclose(with_collar[:, :150], cropped, atol=0.02)
+    np.testing.assert_allclose(with_collar[:, :150], cropped, atol=0.005)
 
 
 def test_empty_windows_are_not_computed(predict, town, tmp_path, monkeypatch):

@@ -31,7 +31,8 @@ def train(town_files, tiny_model, tmp_path):
 
 def test_training_from_scratch_learns_to_map_another_place(train, tmp_path):
     report = tmp_path / "r.html"
-    results = train(model="scratch", model_file=None, epochs=4, steps_per_epoch=40, report=str(report))
+    schedule = {"epochs": 4, "steps_per_epoch": 80, "batch_size": 8, "learning_rate": 0.002}
+    results = train(model="scratch", model_file=None, report=str(report), **schedule)
     image, truth = (Raster(str(path)) for path in neighbourhood(144, seed=1).save(tmp_path))
     run(PredictJob(image, height=str(tmp_path / "h.tif"), model_file=results["output"]))
     scores = run(EvaluateJob(Raster(str(tmp_path / "h.tif")), truth))
