@@ -9,6 +9,8 @@ from qgis.core import (
 
 from .resources import STYLES
 
+BOTTOM_TO_TOP = ("probability", "cover", "height", "crowns", "tops")
+
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
     def __init__(self, style: str) -> None:
@@ -26,7 +28,9 @@ def style_on_load(path: str, style: str, context: QgsProcessingContext) -> None:
     if context.willLoadLayerOnCompletion(path):
         # The context takes the C++ half; without a reference here, the Python half would be collected.
         _stylers.append(styler := _Styler(style))
-        context.layerToLoadOnCompletionDetails(path).setPostProcessor(styler)
+        details = context.layerToLoadOnCompletionDetails(path)
+        details.setPostProcessor(styler)
+        details.layerSortKey = BOTTOM_TO_TOP.index(style)
 
 
 _stylers: list[_Styler] = []
