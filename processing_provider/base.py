@@ -71,10 +71,13 @@ class CanopyAlgorithm(QgsProcessingAlgorithm):
         try:
             results = self.execute(Values(self, parameters, context), feedback)
         except CanopyError as error:
-            raise QgsProcessingException(str(error)) from None
-        feedback.setProgress(100)
-        names = (output.name() for output in self.outputDefinitions())
-        return {name: results[name.lower()] for name in names if name.lower() in results}
+            message = str(error)
+        else:
+            feedback.setProgress(100)
+            names = (output.name() for output in self.outputDefinitions())
+            return {name: results[name.lower()] for name in names if name.lower() in results}
+        # PyQGIS never frees this exception, so it must not be chained to frames that hold layers open.
+        raise QgsProcessingException(message)
 
 
 class _Relay(Feedback):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from shutil import rmtree
+from tempfile import mkdtemp
 
 from qgis.core import (
     Qgis,
@@ -32,8 +33,11 @@ UNSAVED_BASE = 10**12  # features not yet saved have negative ids, which a GeoPa
 
 @contextmanager
 def scratch_folder(values: Values) -> Iterator[Path]:
-    with TemporaryDirectory(dir=QgsProcessingUtils.tempFolder(values.context)) as folder:
+    folder = mkdtemp(dir=QgsProcessingUtils.tempFolder(values.context))
+    try:
         yield Path(folder)
+    finally:
+        rmtree(folder, ignore_errors=True)  # after an error, a layer may still hold a file; QGIS clears it later
 
 
 def source_of(values: Values, name: str) -> QgsProcessingFeatureSource | None:
