@@ -22,6 +22,7 @@ dependencies:
   - scikit-image
   - scipy
   - shapely=2
+  - timm=1
   # Tests, checks and benchmarks
   - hypothesis
   - mypy=1.20

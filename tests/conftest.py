@@ -1,4 +1,5 @@
 import importlib.util
+import os
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from scripts import data
 from scripts.synthetic import neighbourhood
 
 ROOT = Path(__file__).parents[1]
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

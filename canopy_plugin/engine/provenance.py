@@ -1,11 +1,11 @@
 """What made a result, recorded inside it."""
 
 import json
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 
 from .. import __version__
-from .jobs import Area, Dataset, Job
+from .jobs import Area, Dataset, Job, Matching
 
 
 def provenance(job: Job, **facts: str) -> dict[str, str]:
@@ -20,6 +20,8 @@ def _describe(name: str, value: object) -> object:
         return [_describe(name, item) for item in value]
     if isinstance(value, Dataset):
         return value.label
+    if isinstance(value, Matching):
+        return asdict(value)
     if isinstance(value, Area):
         return [value.west, value.south, value.east, value.north]
     return Path(value).name if isinstance(value, str) and name != "credits" else value

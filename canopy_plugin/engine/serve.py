@@ -31,7 +31,8 @@ class PipeFeedback(Feedback):
 
     def send(self, kind: str, value: object) -> None:
         try:
-            print(json.dumps([kind, value]), file=self._events, flush=True)
+            self._events.write(json.dumps([kind, value]) + "\n")  # in one piece, as any thread may send
+            self._events.flush()
         except OSError:  # QGIS has gone
             self.cancelled.set()
 

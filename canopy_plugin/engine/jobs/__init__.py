@@ -18,9 +18,13 @@ from .base import (
 from .inputs import Area, Cloud, Dataset, Polygons, Raster
 from .lidar import DetectTreesJob, LabelPlotsJob, LidarChmJob, MakeLabelsJob, TreeSearch
 from .mapping import EvaluateJob, PredictJob, TrainJob
+from .matching import MATCHINGS, METHODS, SCOPES, SELECTIONS, CompareMatchingJob, Matching, MatchJob
+from .recipes import RECIPES, Schedule
 
 JOBS: dict[str, type[Job]] = {
     "predict": PredictJob,
+    "match": MatchJob,
+    "comparematching": CompareMatchingJob,
     "train": TrainJob,
     "evaluate": EvaluateJob,
     "lidarchm": LidarChmJob,

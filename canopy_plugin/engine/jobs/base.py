@@ -16,7 +16,7 @@ MIN_HEIGHT = 2.0
 GEOTIFF = (".tif", ".tiff")
 DEVICES = ("auto", "cpu", "cuda")
 PRECISIONS = ("auto", "full", "half")
-BUNDLED_MODELS = ("fast",)
+BUNDLED_MODELS = ("fast", "accurate")
 STARTING_POINTS = (*BUNDLED_MODELS, "imagenet", "scratch")
 UNITS = ("auto", "metres", "feet")
 
@@ -41,6 +41,11 @@ LIMITS: dict[str, tuple[float, float]] = {
     "window_slope": (0, 0.5),
     "smoothing": (0, 3),
     "plot_size": (5, 10_000),
+    "strength": (0, 1),
+    "max_entropy_loss": (0, 8),
+    "max_draws": (1, 200),
+    "tile_size": (32, 1_000_000),
+    "wavelength": (4, 10_000_000),
 }
 
 

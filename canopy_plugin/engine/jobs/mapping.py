@@ -20,6 +20,8 @@ from .base import (
     wanted,
 )
 from .inputs import Area, Raster
+from .matching import MATCHINGS, METHODS, SCOPES
+from .recipes import RECIPES, Schedule
 
 
 @dataclass(frozen=True)
@@ -40,27 +42,33 @@ class PredictJob(Job):
     device: str = "auto"
     precision: str = "auto"
     window_size: int = 1024
+    matching: str = "auto"
+    scope: str | None = None
+    strength: float | None = None
+    uncertainty: str | None = None
+    encoder_folder: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("MODEL", self.model, BUNDLED_MODELS)
         check_choice("DEVICE", self.device, DEVICES)
         check_choice("PRECISION", self.precision, PRECISIONS)
+        _check_matching(self.matching, self.scope)
         check_bands(self.bands)
         if not self.outputs:
-            raise InputError("No output was asked for. Choose COVER, HEIGHT or PROBABILITY.")
+            raise InputError("No output was asked for. Choose COVER, HEIGHT, PROBABILITY or UNCERTAINTY.")
         for path in self.outputs.values():
             check_suffix(path, *GEOTIFF)
         check_distinct(self.outputs.values(), [self.image.path, self.model_file])
 
     @property
     def outputs(self) -> dict[str, str]:
-        return wanted(cover=self.cover, height=self.height, probability=self.probability)
+        return wanted(cover=self.cover, height=self.height, probability=self.probability, uncertainty=self.uncertainty)
 
 
 @dataclass(frozen=True)
 class TrainJob(Job):
-    """Train a model on images and the canopy rasters that overlap them."""
+    """Train a model on images and the canopy rasters that overlap them. A setting left None is the recipe's."""
 
     runner = "training.train"
 
@@ -73,20 +81,29 @@ class TrainJob(Job):
     bands: tuple[int, ...] = ()
     resolution: float | None = None
     min_height: float = MIN_HEIGHT
-    epochs: int = 30
-    steps_per_epoch: int = 50
-    batch_size: int = 24
-    patience: int = 8
+    epochs: int | None = None
+    steps_per_epoch: int | None = None
+    batch_size: int | None = None
+    patience: int | None = None
     learning_rate: float | None = None
-    height_weight: float = 0.04
+    height_weight: float = Schedule.height_weight
     validation_share: float = 0.2
     seed: int = 0
     device: str = "auto"
     credits: str = ""
+    recipe: str = Schedule.recipe
+    matching: str = "auto"
+    scope: str | None = None
+    strength: float | None = None
+    encoder_folder: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("MODEL", self.model, STARTING_POINTS)
+        check_choice("RECIPE", self.recipe, RECIPES)
+        _check_matching(self.matching, self.scope)
+        if self.matching in METHODS and not self.model_file and self.model not in BUNDLED_MODELS:
+            raise InputError(f"MATCHING needs a trained model to match to, but MODEL is {self.model}. Choose none.")
         check_choice("DEVICE", self.device, DEVICES)
         check_bands(self.bands)
         if not self.images or not self.labels:
@@ -110,3 +127,9 @@ class EvaluateJob(Job):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_distinct([self.report], [self.predicted.path, self.labels.path])
+
+
+def _check_matching(matching: str, scope: str | None) -> None:
+    check_choice("MATCHING", matching, MATCHINGS)
+    if scope is not None:
+        check_choice("SCOPE", scope, SCOPES)

@@ -1,13 +1,10 @@
 """A network whose encoder starts from ImageNet weights."""
 
-from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
-from ..errors import CanopyError
-from .network import LightUNet
-
-REPOSITORY = "timm/resnet18.tv_in1k"
-CREDIT = "Encoder initialised from torchvision's ImageNet ResNet-18 (BSD-3-Clause)."
+from ..feedback import Feedback
+from .download import RESNET18
+from .light import LightUNet
 
 # From the parts of our parameter names to theirs.
 _NAMES = {
@@ -25,13 +22,8 @@ _NAMES = {
 }
 
 
-def pretrained_network() -> LightUNet:
-    try:
-        weights = load_file(hf_hub_download(REPOSITORY, "model.safetensors"))
-    except OSError as error:
-        raise CanopyError(
-            f"Cannot download {REPOSITORY} from huggingface.co. Connect to the internet, or start from MODEL fast."
-        ) from error
+def pretrained_network(encoder_folder: str | None, feedback: Feedback) -> LightUNet:
+    weights = load_file(RESNET18.weights(encoder_folder, feedback))
     network = LightUNet()
     for name, tensor in network.state_dict().items():
         if name.startswith(("stem", "stage")) and tensor.is_floating_point():

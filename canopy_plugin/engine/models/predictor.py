@@ -11,7 +11,8 @@ from torch import Tensor
 from ..errors import CanopyError
 from ..raster.canopy import Canopy
 from ..raster.resample import Pixels
-from .modelfile import Model, ModelInfo
+from .modelfile import Model
+from .stored import ModelInfo
 
 CUDA_BATCH = 4
 
@@ -23,19 +24,14 @@ def centre(rgb: Tensor, valid: Tensor, info: ModelInfo, dtype: torch.dtype = tor
 
 
 class Predictor:
-    """Runs a copy of the network with all normalisation folded into its convolutions."""
+    """Runs a copy of the network that is frozen for speed."""
 
     def __init__(self, model: Model, device: torch.device, dtype: torch.dtype) -> None:
         self.info, self.device, self.dtype = model.info, device, dtype
         # On a CPU one window already keeps the cores busy, and a batch only costs memory.
         self.batch_size = CUDA_BATCH if device.type == "cuda" else 1
         self.network = network = copy.deepcopy(model.network).cpu().eval().requires_grad_(False)
-        network.fold()
-        network.stem.conv.weight /= torch.tensor(self.info.std)[:, None, None]
-        for layer in network.children():
-            if layer is not network.head:
-                # Every precision gets the same 16-bit weights, so all give nearly the same map.
-                layer.bfloat16().to(dtype)
+        network.freeze(torch.tensor(self.info.std), dtype)
         network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def __call__(self, windows: Sequence[Pixels]) -> list[Canopy]:
@@ -59,7 +55,7 @@ class Predictor:
     @torch.inference_mode()
     def _forward(self, batch: Sequence[Pixels]) -> list[Canopy]:
         rgb, valid = (torch.from_numpy(np.stack(part)).to(self.device) for part in zip(*batch, strict=True))
-        output = self.network(centre(rgb, valid, self.info, self.dtype))
+        output = self.network.infer(centre(rgb, valid, self.info, self.dtype))
         output[:, 0].sigmoid_()
         output[:, 1].clamp_(min=self.info.min_height)
         return [Canopy(*planes) for planes in output.masked_fill_(~valid[:, None], torch.nan).cpu().numpy()]

@@ -78,6 +78,14 @@ class Grid:
         transform = self.transform @ Affine.translation(window.col_off, window.row_off)
         return Grid(self.crs, transform, window.width, window.height)
 
+    def window_of(self, other: "Grid") -> Window | None:
+        """Where another grid lies, if its pixels are this one's."""
+        relative = ~self.transform @ other.transform
+        left, top = round(relative.c), round(relative.f)
+        scale_error = max(abs(relative.a - 1), abs(relative.b), abs(relative.d), abs(relative.e - 1))
+        same = scale_error < 1e-9 and math.hypot(relative.c - left, relative.f - top) < 1e-5 and other.crs == self.crs
+        return Window(left, top, other.width, other.height) if same else None
+
     def shifted(self, columns: float, rows: float) -> "Grid":
         return Grid(self.crs, self.transform @ Affine.translation(columns, rows), self.width, self.height)
 

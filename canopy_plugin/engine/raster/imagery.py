@@ -5,13 +5,13 @@ from functools import cached_property, partial
 import cv2
 import numpy as np
 from rasterio.enums import ColorInterp
-from rasterio.windows import Window
+from rasterio.windows import Window, intersect
 
 from ..errors import InputError
 from ..feedback import Feedback
 from ..jobs import Raster
 from .grid import Grid
-from .resample import Pixels, resample
+from .resample import Pixels, Reader, resample
 from .source import Source
 
 RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
@@ -34,11 +34,15 @@ class Imagery(Source):
 
     def read(self, target: Grid) -> Pixels:
         """RGB (row, column, band) and validity on any grid."""
-        values, valid = resample(partial(self._read_window, self.bands), 3, self.grid, target)
-        values *= 255 / self.white
-        rgb = cv2.convertScaleAbs(cv2.merge(list(np.maximum(values, 0, out=values))))
+        read = partial(self._read_window, self.bands)
+        if self.dataset.dtypes[self.bands[0] - 1] == "uint8" and (window := self.grid.window_of(target)):
+            rgb, valid = _unresampled(read, window, self.grid)
+        else:
+            values, valid = resample(read, 3, self.grid, target)
+            values *= 255 / self.white
+            rgb = cv2.convertScaleAbs(cv2.merge(list(np.maximum(values, 0, out=values))))
         black = cv2.inRange(rgb, np.zeros(3), np.zeros(3))
-        if black[valid].any():
+        if cv2.countNonZero(black) >= BLANK_SIDE:
             valid &= cv2.morphologyEx(black, cv2.MORPH_OPEN, np.ones((BLANK_SIDE, BLANK_SIDE))) == 0
         return rgb, valid
 
@@ -63,8 +67,11 @@ class Imagery(Source):
             )
         if pixel < FINEST_METRES:
             raise InputError(f"{has}, below the limit of {FINEST_METRES} m. Check its CRS, or resample it.")
-        if pixel > COARSE * resolution:
+        if self.is_coarse(resolution):
             feedback.warn(f"{has}, coarser than the model's {resolution:g} m. Small trees will be missed.")
+
+    def is_coarse(self, resolution: float) -> bool:
+        return max(self.grid.pixel_metres()) > COARSE * resolution
 
     @cached_property
     def white(self) -> float:
@@ -116,3 +123,15 @@ class Imagery(Source):
             raise InputError(f"{self.raster} has {has}. Use a colour photo with red, green and blue bands.")
         if not all(1 <= band <= count for band in self.bands):
             raise InputError(f"{self.raster} has {count} bands. Choose BANDS from 1 to {count}.")
+
+
+def _unresampled(read: Reader, window: Window, grid: Grid) -> Pixels:
+    """What resampling would give for 8-bit pixels that are already in place, several times faster."""
+    shape = window.height, window.width
+    rgb, valid = np.zeros((*shape, 3), np.uint8), np.zeros(shape, bool)
+    if intersect(window, grid.window):
+        inside = window.intersection(grid.window)
+        here = Window(inside.col_off - window.col_off, inside.row_off - window.row_off, inside.width, inside.height)
+        values, valid[here.toslices()] = read(inside)
+        rgb[here.toslices()] = cv2.merge(list(values * valid[here.toslices()]))
+    return rgb, valid

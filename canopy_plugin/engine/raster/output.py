@@ -34,6 +34,12 @@ COVER = Band("Canopy cover", "uint8", 255, overviews=Resampling.nearest, colours
 HEIGHT = Band("Canopy height", unit="m")
 TERRAIN, SURFACE = Band("Ground elevation", unit="m"), Band("Surface elevation", unit="m")
 PROBABILITY = Band("Canopy probability")
+UNCERTAINTY = Band("Chance that cover is wrong"), Band("Expected height error", unit="m")
+Bands = Band | tuple[Band, ...]  # those of one file, which share all but description and unit
+
+
+def photo(nodata: int) -> Bands:
+    return tuple(Band(colour, "uint8", nodata) for colour in ("Red", "Green", "Blue"))
 
 
 class RasterWriter:
@@ -42,26 +48,33 @@ class RasterWriter:
 
     def write(self, path: str, values: np.ndarray, window: Window) -> None:
         with writing(path):
-            self._datasets[path].write(values, 1, window=window)
+            self._datasets[path].write(values.reshape(-1, *values.shape[-2:]), window=window)
+
+    def tag(self, provenance: Mapping[str, str]) -> None:
+        for dataset in self._datasets.values():
+            dataset.update_tags(**{f"CANOPY_{name.upper()}": value for name, value in provenance.items()})
 
 
 @contextmanager
 def create_rasters(
-    bands: Mapping[str, Band], grid: Grid, provenance: Mapping[str, str], feedback: Feedback
+    files: Mapping[str, Bands], grid: Grid, provenance: Mapping[str, str], feedback: Feedback
 ) -> Iterator[RasterWriter]:
-    """One-band rasters by path. None replaces its destination until all are whole; unwritten pixels are nodata."""
+    """Rasters by path. None replaces its destination until all are whole; unwritten pixels are nodata."""
+    bands = {path: its if isinstance(its, tuple) else (its,) for path, its in files.items()}
     with ExitStack() as renames:
         partials = {path: renames.enter_context(staged(path, feedback)) for path in bands}
-        with ExitStack() as files:
+        with ExitStack() as opened:
             datasets = {}
             for path, band in bands.items():
                 with writing(path):
-                    datasets[path] = files.enter_context(_create(partials[path], band, grid, provenance))
-            yield RasterWriter(datasets)
+                    datasets[path] = opened.enter_context(_create(partials[path], band, grid))
+            writer = RasterWriter(datasets)
+            writer.tag(provenance)
+            yield writer
         for path, band in bands.items():
             stop_if_cancelled(feedback)
             with writing(path):
-                _add_overviews(partials[path], band)
+                _add_overviews(partials[path], band[0])
                 _check_whole(partials[path])
         stop_if_cancelled(feedback)
     for path in bands:
@@ -70,14 +83,15 @@ def create_rasters(
                 Path(path + suffix).unlink(missing_ok=True)
 
 
-def _create(path: Path, band: Band, grid: Grid, provenance: Mapping[str, str]) -> DatasetWriter:
+def _create(path: Path, bands: tuple[Band, ...], grid: Grid) -> DatasetWriter:
+    band = bands[0]
     dataset = rasterio.open(
         path,
         "w",
         driver="GTiff",
         width=grid.width,
         height=grid.height,
-        count=1,
+        count=len(bands),
         dtype=band.dtype,
         nodata=band.nodata,
         crs=grid.crs.to_wkt(),
@@ -89,16 +103,16 @@ def _create(path: Path, band: Band, grid: Grid, provenance: Mapping[str, str]) -
         zlevel=1,
         bigtiff="if_safer",
     )
-    dataset.descriptions, dataset.units = (band.description,), (band.unit,)
-    dataset.update_tags(**{f"CANOPY_{name.upper()}": value for name, value in provenance.items()})
+    dataset.descriptions, dataset.units = zip(*((each.description, each.unit) for each in bands), strict=True)
     if band.colours:
         dataset.write_colormap(1, band.colours)
     return dataset
 
 
 def _add_overviews(path: Path, band: Band) -> None:
-    with rasterio.Env(ZLEVEL_OVERVIEW=1, GDAL_TIFF_OVR_BLOCKSIZE=BLOCK_SIDE), rasterio.open(path, "r+") as dataset:
+    with rasterio.open(path) as dataset:  # only reading reports a file that was cut short as an OSError
         levels = max(1, math.ceil(math.log2(max(dataset.shape) / BLOCK_SIDE)))
+    with rasterio.Env(ZLEVEL_OVERVIEW=1, GDAL_TIFF_OVR_BLOCKSIZE=BLOCK_SIDE), rasterio.open(path, "r+") as dataset:
         dataset.build_overviews([2**level for level in range(1, levels + 1)], band.overviews)
 
 

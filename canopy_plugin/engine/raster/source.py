@@ -50,10 +50,12 @@ class Source(ABC):
         grid = self.grid.metric(resolution)
         if not grid.width or not grid.height:
             raise InputError(f"{self.raster} covers less than one {resolution:g} m pixel. Check its CRS.")
+        return self.checked_size(grid)
+
+    def checked_size(self, grid: Grid) -> Grid:
         if max(grid.width, grid.height) > MAX_SIDE:
-            raise InputError(
-                f"{self.raster} is over {MAX_SIDE * resolution / 1000:g} km across. Check its CRS, or split it."
-            )
+            kilometres = MAX_SIDE * grid.nominal_pixel() / 1000
+            raise InputError(f"{self.raster} is over {kilometres:g} km across. Check its CRS, or split it.")
         return grid
 
     @abstractmethod

@@ -36,21 +36,25 @@ class Tiling:
 
     Contexts reach at least `halo` further, off the grid too, and end at multiples of `stride` on
     the ground. A strided network therefore meets each pixel in the same phase in any tiling.
+    `from_corner` counts from the grid's own first pixel, as the blocks of a file do.
     """
 
-    def __init__(self, grid: Grid, size: int, halo: int = 0, stride: int = 1) -> None:
+    def __init__(self, grid: Grid, size: int, halo: int = 0, stride: int = 1, from_corner: bool = False) -> None:
         size += -size % stride
-        column, row = grid.ground_offset
+        column, row = (0, 0) if from_corner else grid.ground_offset
         self._columns = _spans(column, grid.width, size, halo, stride)
         self._rows = _spans(row, grid.height, size, halo, stride)
 
     def __len__(self) -> int:
         return len(self._rows) * len(self._columns)
 
+    def __getitem__(self, index: int) -> Tile:
+        row, column = divmod(index, len(self._columns))
+        spans = zip(self._columns[column], self._rows[row], strict=True)
+        return Tile(*(Window(x.start, y.start, len(x), len(y)) for x, y in spans))
+
     def __iter__(self) -> Iterator[Tile]:
-        for rows in self._rows:
-            for columns in self._columns:
-                yield Tile(*(Window(x.start, y.start, len(x), len(y)) for x, y in zip(columns, rows, strict=True)))
+        return map(self.__getitem__, range(len(self)))
 
 
 def _spans(offset: int, length: int, size: int, halo: int, stride: int) -> list[tuple[range, range]]:

@@ -11,7 +11,6 @@ from .patches import Patch
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it asks the network for a newer version
 import albumentations
 
-CROP_SIDE = 96
 MAX_ZOOM = 1.35
 RESAMPLED_SHARE = 0.6
 CUT_SHARE = 0.2
@@ -19,20 +18,25 @@ PASTED_SHARE = 0.6
 
 
 class CropSampler:
-    """Draws seeded batches of RGB, validity, cover and height, evenly over the labelled pixels."""
+    """Draws seeded batches of RGB, validity, cover and height, evenly over the labelled pixels.
 
-    def __init__(self, patches: Sequence[Patch], seed: int) -> None:
-        self._patches = patches
+    Unless `augmented`, crops are only mirrored and turned by right angles.
+    """
+
+    def __init__(self, patches: Sequence[Patch], side: int, seed: int, augmented: bool = True) -> None:
+        self._patches, self._side, self._augmented = patches, side, augmented
         odds = np.array([patch.weight * patch.known.sum() for patch in patches])
         self._cumulative = odds.cumsum() / odds.sum()
         self._random = np.random.default_rng(seed)
-        self._recolour = _photometric(seed)
+        self._recolour = _photometric(seed) if augmented else albumentations.NoOp()
 
     def batch(self, size: int) -> list[np.ndarray]:
         return [np.stack(part) for part in zip(*(self._example() for _ in range(size)), strict=True)]
 
     def _example(self) -> list[np.ndarray]:
         planes = self._crop()
+        if not self._augmented:
+            return planes
         if self._random.random() < PASTED_SHARE:
             # Two places in one crop stop the network from judging a pixel by the colour of its whole scene.
             part = self._corner()
@@ -50,20 +54,20 @@ class CropSampler:
         patch = self._patches[int(np.searchsorted(self._cumulative, random.random()))]
         labelled = divmod(random.choice(np.flatnonzero(patch.known)), patch.grid.width)
         sides = np.array(patch.pixels.shape)
-        margin = np.minimum(sides // 2, CROP_SIDE // 3)  # keeps most of the crop on the patch
+        margin = np.minimum(sides // 2, self._side // 3)  # keeps most of the crop on the patch
         row, column = np.clip(labelled, margin, sides - margin)
-        if random.random() < RESAMPLED_SHARE:
+        if self._augmented and random.random() < RESAMPLED_SHARE:
             angle, zoom, smooth = random.uniform(0, 360), MAX_ZOOM ** random.uniform(-1, 1), cv2.INTER_LINEAR
         else:
             angle, zoom, smooth = 90 * int(random.integers(4)), 1, cv2.INTER_NEAREST
         matrix = cv2.getRotationMatrix2D((0, 0), angle, zoom)
         matrix[0] *= random.choice((-1, 1))
-        matrix[:, 2] = CROP_SIDE // 2 - matrix[:, :2] @ (column, row)
+        matrix[:, 2] = self._side // 2 - matrix[:, :2] @ (column, row)
 
         def warp(name: str, dtype: type, method: int) -> np.ndarray:
             # Mirroring fills the crop, so even a small forest plot teaches closed forest.
             plane: np.ndarray = patch.pixels[name].astype(dtype)
-            return cv2.warpAffine(plane, matrix, (CROP_SIDE,) * 2, flags=method, borderMode=cv2.BORDER_REFLECT)
+            return cv2.warpAffine(plane, matrix, (self._side,) * 2, flags=method, borderMode=cv2.BORDER_REFLECT)
 
         return [
             self._recolour(image=warp("rgb", np.uint8, cv2.INTER_CUBIC if smooth else smooth))["image"],
@@ -73,7 +77,7 @@ class CropSampler:
         ]
 
     def _corner(self) -> tuple[slice, slice]:
-        lengths = self._random.integers(CROP_SIDE // 3, CROP_SIDE + 1, 2)
+        lengths = self._random.integers(self._side // 3, self._side + 1, 2)
         rows, columns = (slice(n) if self._random.random() < 0.5 else slice(-n, None) for n in lengths)
         return rows, columns
 

@@ -1,8 +1,12 @@
 """The training objective."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+Loss = Callable[[Tensor, Tensor, Tensor, float], Tensor]
 
 
 def canopy_loss(output: Tensor, cover: Tensor, height: Tensor, height_weight: float) -> Tensor:

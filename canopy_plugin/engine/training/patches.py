@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from ..errors import InputError
 from ..feedback import Feedback, stop_if_cancelled, track
 from ..files import writing
 from ..jobs import Raster
+from ..matching.onthefly import ModelView
+from ..models.modelfile import Model
 from ..raster.canopy import Canopy, CanopyRaster
 from ..raster.grid import Grid
 from ..raster.imagery import Imagery
@@ -78,18 +81,25 @@ def pair_by_overlap(
     return pairs
 
 
-def read_patches(
-    pairs: Sequence[Pair], bands: tuple[int, ...], min_height: float, feedback: Feedback
-) -> Iterator[Patch]:
-    for pair in track(pairs, len(pairs), feedback, "Reading", (0, 0.05)):
-        with Imagery(pair.image, bands) as imagery, CanopyRaster(pair.labels, min_height) as canopy:
-            small = max(pair.grid.width, pair.grid.height) <= PATCH_SIDE
-            for window in [pair.grid.window] if small else (tile.core for tile in Tiling(pair.grid, PATCH_SIDE)):
-                stop_if_cancelled(feedback)
-                grid = pair.grid.subgrid(window)
-                labels = canopy.read(grid)
-                if not np.isnan(labels.cover).all():
-                    yield Patch.of(imagery.read(grid), labels, grid)
+def read_patches(pairs: Sequence[Pair], bands: tuple[int, ...], model: Model, feedback: Feedback) -> Iterator[Patch]:
+    """At the model's resolution, with its matching and its minimum height."""
+    for image, its_pairs in groupby(track(pairs, len(pairs), feedback, "Reading", (0, 0.05)), lambda pair: pair.image):
+        with Imagery(image, bands) as imagery:
+            view = ModelView(imagery, model, feedback)
+            for pair in its_pairs:
+                with CanopyRaster(pair.labels, model.info.min_height) as canopy:
+                    yield from _patches(view, canopy, pair.grid, feedback)
+            view.report()
+
+
+def _patches(view: ModelView, canopy: CanopyRaster, shared: Grid, feedback: Feedback) -> Iterator[Patch]:
+    small = max(shared.width, shared.height) <= PATCH_SIDE
+    for window in [shared.window] if small else (tile.core for tile in Tiling(shared, PATCH_SIDE)):
+        stop_if_cancelled(feedback)
+        grid = shared.subgrid(window)
+        labels = canopy.read(grid)
+        if not np.isnan(labels.cover).all():
+            yield Patch.of(view.read(grid), labels, grid)
 
 
 def spool(patches: Iterable[Patch]) -> list[Patch]:

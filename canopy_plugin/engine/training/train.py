@@ -9,21 +9,24 @@ from ..assessment.scores import without_nan
 from ..errors import InputError
 from ..feedback import Feedback
 from ..files import check_writable, write_whole
-from ..jobs import BUNDLED_MODELS, Results, TrainJob
-from ..models import modelfile
-from ..models.device import choose_device
-from ..models.modelfile import Model, ModelInfo
-from ..models.network import LightUNet
+from ..jobs import BUNDLED_MODELS, Results, Schedule, TrainJob, recipes
+from ..matching.onthefly import with_matching
+from ..models import modelfile, stored
+from ..models.device import choose_device, choose_dtype
+from ..models.light import LightUNet
+from ..models.modelfile import Model
 from ..models.predictor import Predictor
+from ..models.stored import ModelInfo
+from ..models.strangeness import Strangeness
 from ..provenance import provenance
 from ..raster.windows import bounded_cache
-from .fit import Fit, Schedule, fit
-from .patches import pair_by_overlap, read_patches, spool
+from . import verdict
+from .fit import Epoch, Fit, fit
+from .patches import Pair, Patch, pair_by_overlap, read_patches, spool
 from .split import Split, split_by_blocks
 from .statistics import source_statistics
-from .validate import predict_patch
+from .validate import Validation, predict_patch, validate
 
-FINE_TUNING_RATE, FRESH_RATE = 3e-4, 1e-3
 SAMPLES = 4
 
 
@@ -31,79 +34,98 @@ def run(job: TrainJob, feedback: Feedback) -> Results:
     for path in filter(None, (job.output, job.report)):
         check_writable(path, feedback)
     device = choose_device(job.device)
-    start = _starting_model(job)
-    split = _read(job, start.info.resolution, feedback)
-    start = replace(start, source_statistics=source_statistics(split.training, job.seed))
+    original = _starting_model(job, feedback)
+    start, schedule = _with_settings(original, job), _schedule(job, original)
+    with bounded_cache():
+        pairs = pair_by_overlap(job.images, job.labels, job.bands, start.info.resolution, feedback)
+        split = _read(job, pairs, start, feedback)
+        # The model to beat is the starting one as it would be used, with its own matching.
+        unchanged = replace(start, info=replace(start.info, matching=original.info.matching))
+        its_split = split if unchanged.info == start.info else _read(job, pairs, unchanged, feedback)
+    predictor = Predictor(unchanged, device, choose_dtype(device))
+    before = validate(predictor, its_split.validation, schedule.height_weight, feedback)
+    start = _acquainted(start, split.training, job.seed)
+
+    def keep(model: Model, epoch: Epoch) -> None:
+        if verdict.is_better(epoch.validation, before):
+            write_whole(checkpoint, modelfile.serialise(model), feedback)
 
     checkpoint = _checkpoint_path(Path(job.output))
+    training, held_out = (_hectares(side, start) for side in (split.training, split.validation))
+    feedback.info(f"Training on {training:,.2f} ha and holding out {held_out:,.2f} ha, from {len(pairs)} pair(s).")
     feedback.info(f"The best model so far is kept in {checkpoint}, even if training is interrupted.")
-    result = fit(
-        start,
-        split,
-        _schedule(job),
-        device,
-        feedback,
-        keep=lambda model: write_whole(checkpoint, modelfile.serialise(model), feedback),
-    )
-    write_whole(job.output, modelfile.serialise(result.model), feedback)
+    result = fit(start, split, schedule, device, feedback, keep)
+    improved = verdict.is_better(result.best.validation, before)
+    write_whole(job.output, modelfile.serialise(result.model if improved else original), feedback)
     if checkpoint != Path(job.output):
         checkpoint.unlink(missing_ok=True)
 
-    if result.best.number:
-        summary = f"The model is that of epoch {result.best.number}, the best of {len(result.history) - 1}."
-        feedback.info(summary)
-    else:
-        summary = "Training did not improve the held-out loss, so the model keeps its starting weights."
-        feedback.warn(summary)
+    summary = _announce(result, before, improved, feedback)
     if job.report:
-        _report(job.report, summary, result, split, provenance(job), feedback)
-    return {**without_nan(result.best.validation.scores), "output": job.output, "report": job.report}
+        _report(job.report, summary, result, before, split, provenance(job), feedback)
+    scores = (result.best.validation if improved else before).scores
+    return {**without_nan(scores), "improved": improved, "output": job.output, "report": job.report}
 
 
 def _fine_tunes(job: TrainJob) -> bool:
     return bool(job.model_file) or job.model in BUNDLED_MODELS
 
 
-def _starting_model(job: TrainJob) -> Model:
+def _starting_model(job: TrainJob, feedback: Feedback) -> Model:
     torch.manual_seed(job.seed)
     if _fine_tunes(job):
-        model = modelfile.load(modelfile.locate(job.model, job.model_file))
-    elif job.model == "imagenet":
-        from ..models import imagenet  # only this start needs the download client
+        return modelfile.load(stored.locate(job.model, job.model_file), job.encoder_folder, feedback)
+    if job.model == "scratch":
+        return Model(LightUNet(), ModelInfo())
+    from ..models import download, imagenet  # only this start needs the download client
 
-        model = Model(imagenet.pretrained_network(), ModelInfo(credits=(imagenet.CREDIT,)))
-    else:
-        model = Model(LightUNet(), ModelInfo())
+    return Model(
+        imagenet.pretrained_network(job.encoder_folder, feedback), ModelInfo(credits=(download.RESNET18.credit,))
+    )
+
+
+def _with_settings(model: Model, job: TrainJob) -> Model:
     info = replace(
         model.info,
         resolution=job.resolution or model.info.resolution,
         min_height=job.min_height,
         credits=tuple(filter(None, (*model.info.credits, job.credits))),
     )
-    return Model(model.network, info)
+    return with_matching(replace(model, info=info), job.matching, job.scope, job.strength)
 
 
-def _read(job: TrainJob, resolution: float, feedback: Feedback) -> Split:
-    with bounded_cache():
-        pairs = pair_by_overlap(job.images, job.labels, job.bands, resolution, feedback)
-        patches = spool(read_patches(pairs, job.bands, job.min_height, feedback))
+def _schedule(job: TrainJob, model: Model) -> Schedule:
+    if job.recipe == "paper":
+        defaults = recipes.PAPER
+    else:
+        defaults = recipes.FINE_TUNING[model.info.architecture] if _fine_tunes(job) else recipes.FRESH
+    settings = {field.name: getattr(job, field.name) for field in fields(Schedule)}
+    return replace(defaults, **{name: value for name, value in settings.items() if value is not None})
+
+
+def _read(job: TrainJob, pairs: list[Pair], model: Model, feedback: Feedback) -> Split:
+    patches = spool(read_patches(pairs, job.bands, model, feedback))
     split = split_by_blocks(patches, job.validation_share, job.seed)
     if not any((patch.pixels["cover"] >= 0.5).any() for patch in patches):
         raise InputError(
             f"The canopy rasters show nothing {job.min_height:g} m or taller where they overlap the images. "
             "Check that they hold heights in metres, or 0 and 1."
         )
-    training, validation = (
-        sum(patch.known.sum() for patch in side) * resolution**2 / 1e4 for side in (split.training, split.validation)
-    )
-    feedback.info(f"Training on {training:,.2f} ha and holding out {validation:,.2f} ha, from {len(pairs)} pair(s).")
     return split
 
 
-def _schedule(job: TrainJob) -> Schedule:
-    settings = {field.name: getattr(job, field.name) for field in fields(Schedule)}
-    settings["learning_rate"] = job.learning_rate or (FINE_TUNING_RATE if _fine_tunes(job) else FRESH_RATE)
-    return Schedule(**settings)
+def _acquainted(model: Model, patches: list[Patch], seed: int) -> Model:
+    """The model with a record of the imagery that it is about to learn."""
+    strangeness = Strangeness()
+    for patch in patches:
+        strangeness.add(patch.pixels["rgb"], patch.pixels["valid"], patch.pixels["cover"] >= 0.5)
+    info = replace(model.info, accustomed_to=tuple(sorted({*model.info.accustomed_to, *strangeness.signs()})))
+    # Matched imagery has the statistics that it was matched to, and predictions must match to the same.
+    return Model(model.network, info, model.source_statistics if info.matching else source_statistics(patches, seed))
+
+
+def _hectares(patches: list[Patch], model: Model) -> float:
+    return sum(int(patch.known.sum()) for patch in patches) * model.info.resolution**2 / 1e4
 
 
 def _checkpoint_path(output: Path) -> Path:
@@ -115,10 +137,30 @@ def _checkpoint_path(output: Path) -> Path:
     return path
 
 
-def _report(path: str, summary: str, result: Fit, split: Split, facts: dict[str, str], feedback: Feedback) -> None:
+def _announce(result: Fit, before: Validation, improved: bool, feedback: Feedback) -> str:
+    after, number = result.best.validation, result.best.number
+    if not improved:
+        summary = "Training did not improve on the starting model, so the output is that model, unchanged."
+        feedback.warn(summary)
+        return summary
+    if number:
+        summary = f"The model is that of epoch {number}, the best of {len(result.history) - 1}."
+    else:
+        summary = "Only the change of matching helped, so the model has that and its starting weights."
+    if changes := verdict.changes(after, before):
+        summary += f" On held-out ground, {changes}."
+    feedback.info(summary)
+    for measure in verdict.worse_in(after, before):
+        feedback.warn(f"The new model is better overall, but worse than the starting model at {measure}.")
+    return summary
+
+
+def _report(
+    path: str, summary: str, result: Fit, before: Validation, split: Split, facts: dict[str, str], feedback: Feedback
+) -> None:
     from ..reports import page, training  # matplotlib is slow to load
 
     predictor = Predictor(result.model, torch.device("cpu"), torch.float32)
     largest = sorted(split.validation, key=lambda patch: patch.known.sum(), reverse=True)[:SAMPLES]
-    sections = training.sections(result, [(patch, predict_patch(predictor, patch)) for patch in largest])
+    sections = training.sections(result, before, [(patch, predict_patch(predictor, patch)) for patch in largest])
     page.write_report(path, "Canopy model training", summary, sections, facts, feedback)

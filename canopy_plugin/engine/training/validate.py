@@ -10,10 +10,10 @@ from ..assessment.scores import Tally
 from ..feedback import Feedback, stop_if_cancelled
 from ..models.predictor import Predictor
 from ..raster.canopy import Canopy
-from .loss import canopy_loss
+from .loss import Loss, canopy_loss
 from .patches import Patch
 
-MARGIN = 32
+MAX_MARGIN = 48  # blank pixels beyond this change nothing, and small patches would be mostly margin
 MAX_PIXELS = 4_000_000  # more would slow every epoch without changing which one is best
 
 
@@ -23,7 +23,9 @@ class Validation:
     scores: dict[str, float]
 
 
-def validate(predictor: Predictor, patches: Sequence[Patch], height_weight: float, feedback: Feedback) -> Validation:
+def validate(
+    predictor: Predictor, patches: Sequence[Patch], height_weight: float, feedback: Feedback, loss: Loss = canopy_loss
+) -> Validation:
     total = sum(patch.pixels.size for patch in patches)
     predictions, truths = [], []
     for patch in patches[:: -(-total // MAX_PIXELS)]:
@@ -36,12 +38,13 @@ def validate(predictor: Predictor, patches: Sequence[Patch], height_weight: floa
     tally = Tally(heights=not np.isnan(truth.height[truth.cover >= 0.5]).any())
     tally.add(predicted, truth, predictor.info.threshold)
     output = torch.stack([torch.tensor(predicted.cover).logit(1e-6), torch.tensor(predicted.height)], dim=1)
-    loss = canopy_loss(output, torch.tensor(truth.cover), torch.tensor(truth.height), height_weight)
-    return Validation(float(loss), tally.scores())
+    error = loss(output, torch.tensor(truth.cover), torch.tensor(truth.height), height_weight)
+    return Validation(float(error), tally.scores())
 
 
 def predict_patch(predictor: Predictor, patch: Patch) -> Canopy:
     rows, columns = patch.pixels.shape
-    padding = [(MARGIN, MARGIN + -side % predictor.network.stride) for side in (rows, columns)]
+    margin = min(predictor.network.halo, MAX_MARGIN)
+    padding = [(margin, margin + -side % predictor.network.stride) for side in (rows, columns)]
     image = np.pad(patch.pixels["rgb"], [*padding, (0, 0)]), np.pad(patch.pixels["valid"], padding)
-    return Canopy(*(plane[MARGIN : MARGIN + rows, MARGIN : MARGIN + columns] for plane in predictor([image])[0]))
+    return Canopy(*(plane[margin : margin + rows, margin : margin + columns] for plane in predictor([image])[0]))

@@ -1,12 +1,17 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import safetensors.torch
 import torch
 
 from canopy_plugin.engine.errors import InputError
-from canopy_plugin.engine.models import modelfile
-from canopy_plugin.engine.models.modelfile import Model, ModelInfo
-from canopy_plugin.engine.models.network import LightUNet
+from canopy_plugin.engine.models import modelfile, stored
+from canopy_plugin.engine.models.light import LightUNet
+from canopy_plugin.engine.models.modelfile import Model
+from canopy_plugin.engine.models.predictor import Predictor
+from canopy_plugin.engine.models.stored import ModelInfo
+from scripts.synthetic import neighbourhood
 
 TINY = Model(LightUNet(8), ModelInfo(width=8, threshold=0.4, credits=("Ville de Nîmes",)), {"mean": np.eye(3)})
 
@@ -31,16 +36,27 @@ def test_other_files_are_refused(tmp_path, content):
 
 
 def test_a_newer_format_asks_for_an_update(tmp_path):
-    content = modelfile.serialise(TINY).replace(b'format_version\\": 1', b'format_version\\": 9')
+    content = modelfile.serialise(TINY).replace(b'format_version\\": 2', b'format_version\\": 9')
     (path := tmp_path / "m.safetensors").write_bytes(content)
     with pytest.raises(InputError, match="Update Canopy"):
         modelfile.load(path)
 
 
 def test_the_bundled_model_is_small_and_describes_itself():
-    path = modelfile.locate("fast", None)
+    path = stored.locate("fast", None)
     model = modelfile.load(path)
     assert path.stat().st_size <= 8_000_000
     assert model.info.credits
     assert model.info.validation["iou"] > 0
     assert model.source_statistics["rgb_histogram"].shape[1:] == (3, 256)
+
+
+def test_a_file_of_format_1_opens_whole_and_predicts_as_it_did():
+    model = modelfile.load(Path(__file__).parent / "released" / "format1.safetensors")
+    assert model.info == ModelInfo(width=4, threshold=0.4, credits=("Synthetic",))
+    assert {name: len(array) for name, array in model.source_statistics.items()} == dict.fromkeys(
+        ("rgb_histogram", "lab_histogram", "mean", "covariance", "spectrum"), 2
+    )
+    rgb = neighbourhood(72).rgb.transpose(1, 2, 0)
+    (result,) = Predictor(model, torch.device("cpu"), torch.float32)([(rgb, np.ones(rgb.shape[:2], bool))])
+    assert (result.cover.mean(), result.height.mean()) == pytest.approx((0.530523, 8.72254), rel=1e-4)

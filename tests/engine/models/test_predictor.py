@@ -3,13 +3,13 @@ import pytest
 import torch
 
 from canopy_plugin.engine.errors import CanopyError
-from canopy_plugin.engine.models import modelfile
+from canopy_plugin.engine.models import modelfile, stored
 from canopy_plugin.engine.models.predictor import Predictor
 
 
 @pytest.fixture(scope="module")
 def model():
-    return modelfile.load(modelfile.locate("fast", None))
+    return modelfile.load(stored.locate("fast", None))
 
 
 @pytest.fixture

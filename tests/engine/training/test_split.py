@@ -3,13 +3,23 @@ import pytest
 
 from canopy_plugin.engine.errors import InputError
 from canopy_plugin.engine.feedback import Feedback
+from canopy_plugin.engine.models.base import Network
+from canopy_plugin.engine.models.modelfile import Model
+from canopy_plugin.engine.models.stored import ModelInfo
 from canopy_plugin.engine.training.patches import pair_by_overlap, read_patches, spool
 from canopy_plugin.engine.training.split import split_by_blocks
 from tests.rasters import Recorder, noise, placed, write
 
 
 def patches_of(images, labels, feedback=None):
-    return spool(read_patches(pair_by_overlap(images, labels, (), 1, feedback or Feedback()), (), 2, Feedback()))
+    return spool(
+        read_patches(
+            pair_by_overlap(images, labels, (), 1, feedback or Feedback()),
+            (),
+            Model(Network(), ModelInfo()),
+            Feedback(),
+        )
+    )
 
 
 def ground(patches):

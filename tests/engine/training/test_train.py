@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
+import torch
 
 from canopy_plugin.engine import run
 from canopy_plugin.engine.errors import CancelledError, InputError
 from canopy_plugin.engine.jobs import EvaluateJob, PredictJob, Raster, TrainJob
-from canopy_plugin.engine.models import modelfile
-from canopy_plugin.engine.models.modelfile import Model, ModelInfo
-from canopy_plugin.engine.models.network import LightUNet
+from canopy_plugin.engine.models import modelfile, stored
+from canopy_plugin.engine.models.light import LightUNet
+from canopy_plugin.engine.models.modelfile import Model
+from canopy_plugin.engine.models.stored import ModelInfo
 from scripts.synthetic import neighbourhood
 from tests.rasters import Recorder, placed, write
 
@@ -43,8 +45,8 @@ def test_training_from_scratch_learns_to_map_another_place(train, tmp_path):
 
 def test_fine_tuning_keeps_the_credits_and_adds_the_users(train):
     results = train(model_file=None, learning_rate=None, credits="Town survey")
-    credits = modelfile.load(modelfile.locate("", results["output"])).info.credits
-    assert credits == (*modelfile.load(modelfile.locate("fast", None)).info.credits, "Town survey")
+    credits = modelfile.load(stored.locate("", results["output"])).info.credits
+    assert credits == (*modelfile.load(stored.locate("fast", None)).info.credits, "Town survey")
 
 
 def test_the_seed_decides_the_model(train, tmp_path):
@@ -56,10 +58,16 @@ def test_the_seed_decides_the_model(train, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["m.safetensors"]
 
 
-def test_no_progress_stops_early_and_says_so(train):
-    train(feedback := Recorder(), model_file=None, learning_rate=0.1, epochs=10, steps_per_epoch=2, patience=2)
+def test_no_progress_stops_early_says_so_and_gives_the_starting_model_back(train):
+    results = train(
+        feedback := Recorder(), model_file=None, learning_rate=0.1, epochs=10, steps_per_epoch=2, patience=2
+    )
     assert sum(line.startswith("Epoch") for line in feedback.lines) == 2
     assert "did not improve" in feedback.warnings[0]
+    assert not results["improved"]
+    returned, original = modelfile.load(stored.locate("", results["output"])), modelfile.load(stored.locate("fast"))
+    assert returned.info == original.info
+    torch.testing.assert_close(returned.network.state_dict(), original.network.state_dict(), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("earlier", [False, True])
@@ -68,7 +76,11 @@ def test_an_interrupted_run_keeps_its_best_model_and_any_earlier_one(train, tmp_
     if earlier:
         output.write_text("earlier")
     with pytest.raises(CancelledError):
-        train(Recorder(lambda recorder: any(line.startswith("Epoch 2") for line in recorder.lines)), epochs=9)
+        train(
+            Recorder(lambda recorder: any(line.startswith("Epoch 2") for line in recorder.lines)),
+            epochs=9,
+            steps_per_epoch=25,
+        )
     kept = tmp_path / "m-unfinished-1.safetensors" if earlier else output
     assert modelfile.load(kept).info.training["best_epoch"] in (1, 2)
     assert not earlier or output.read_text() == "earlier"
@@ -85,3 +97,9 @@ def test_cover_labels_train_cover_alone(train, town, tmp_path):
 def test_useless_labels_are_refused(train, tmp_path, west, cause):
     with pytest.raises(InputError, match=cause):
         train(labels=(write(tmp_path / "l.tif", np.zeros((99, 99), np.float32), placed(west=west)),))
+
+
+def test_the_papers_recipe_counts_epochs_in_passes_over_the_data(train):
+    results = train(recipe="paper", epochs=6, steps_per_epoch=None, batch_size=2, learning_rate=None)
+    training = stored.read_info(stored.locate("", results["output"])).training
+    assert (training["steps_per_epoch"], training["learning_rate"], training["patience"]) == (4, 0.001, 10)

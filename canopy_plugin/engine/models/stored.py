@@ -1,0 +1,65 @@
+"""What a model file says about itself, which can be read without loading torch."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import safetensors
+from pydantic import Field, TypeAdapter
+
+from ..errors import InputError
+from ..jobs import LIMITS, MIN_HEIGHT, Matching
+
+FORMAT_VERSION = 2
+BUNDLED = Path(__file__).parent / "bundled"
+WEIGHTS, SOURCE = "network.", "source."
+_WAY_OUT = "Choose a .safetensors file made by Train model."
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    architecture: Literal["light-unet", "dinov2-unet"] = "light-unet"
+    width: Annotated[int, Field(ge=4, le=256)] = 64
+    resolution: Annotated[float, Field(ge=LIMITS["resolution"][0], le=LIMITS["resolution"][1])] = 1.0
+    mean: tuple[int, int, int] = (124, 116, 104)  # whole numbers stay exact in half precision
+    std: tuple[float, float, float] = (58.4, 57.1, 57.4)
+    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    min_height: float = MIN_HEIGHT
+    matching: Matching | None = None
+    accustomed_to: tuple[str, ...] = ()  # the signs of strangeness that its training imagery showed too
+    credits: tuple[str, ...] = ()
+    validation: dict[str, Any] = field(default_factory=dict)
+    training: dict[str, Any] = field(default_factory=dict)
+
+
+def locate(name: str, model_file: str | None = None) -> Path:
+    return Path(model_file) if model_file else BUNDLED / f"{name}.safetensors"
+
+
+def read_info(path: Path) -> ModelInfo:
+    with opened(path) as file:
+        description = json.loads(file.metadata()["canopy"])
+        if (version := description["format_version"]) > FORMAT_VERSION:
+            raise InputError(f"The model {path.name} has the newer format {version}. Update Canopy to use it.")
+        return TypeAdapter(ModelInfo).validate_python(description)
+
+
+def read_arrays(path: Path, group: str) -> dict[str, np.ndarray]:
+    with opened(path) as file:
+        return {key.removeprefix(group): file.get_tensor(key) for key in file.keys() if key.startswith(group)}  # noqa: SIM118
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    """Any fault that the block finds in the file becomes one message."""
+    if not path.is_file():
+        raise InputError(f"The model file {path} does not exist. {_WAY_OUT}")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            yield file
+    except (safetensors.SafetensorError, OSError, LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{path.name} is not a Canopy model, or is damaged. {_WAY_OUT}") from error

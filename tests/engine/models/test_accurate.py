@@ -1,0 +1,103 @@
+"""These download the encoder once, as a user's first run does."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from canopy_plugin.engine import run
+from canopy_plugin.engine.errors import CancelledError, InputError
+from canopy_plugin.engine.feedback import Feedback
+from canopy_plugin.engine.jobs import Area, PredictJob, Raster, TrainJob
+from canopy_plugin.engine.models import download, modelfile, stored
+from canopy_plugin.engine.models.dino import WINDOW, DinoUNet
+from canopy_plugin.engine.models.predictor import Predictor
+from scripts.synthetic import NORTH, WEST, neighbourhood
+from tests.rasters import Recorder, read
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return modelfile.load(stored.locate("accurate"))
+
+
+@pytest.fixture(scope="module")
+def village(tmp_path_factory):
+    return tuple(Raster(str(path)) for path in neighbourhood(96).save(tmp_path_factory.mktemp("village")))
+
+
+def test_it_maps_trees_and_the_same_in_any_window_or_area(village, tmp_path):
+    job = PredictJob(village[0], probability=str(tmp_path / "p.tif"), model="accurate", precision="full")
+    whole = read(run(job)["probability"])
+    found, real = whole >= 0.5, read(village[1].path)[::2, ::2] > 0
+    assert (found & real).sum() / (found | real).sum() > 0.5
+    part = replace(job, window_size=64, area=Area(WEST + 13, NORTH - 70, WEST + 90, NORTH - 21))
+    np.testing.assert_allclose(read(run(part)["probability"]), whole[21:70, 13:90], atol=0.002)
+
+
+def test_windows_that_disagree_join_with_no_step(model, monkeypatch):
+    predictor, levels = Predictor(model, CPU, torch.float32), iter(range(1000))
+    disagreeing = lambda batch: torch.stack([torch.full((2, WINDOW, WINDOW), 10.0 + next(levels) % 2) for _ in batch])  # noqa: E731
+    monkeypatch.setattr(predictor.network, "forward", disagreeing)
+    side, halo = 6 * DinoUNet.stride, DinoUNet.halo
+    (result,) = predictor([(np.zeros((side, side, 3), np.uint8), np.ones((side, side), bool))])
+    height = result.height[halo:-halo, halo:-halo]
+    assert (height.min(), height.max()) == pytest.approx((10, 11), abs=1e-4)
+    assert max(abs(np.diff(height, axis=axis)).max() for axis in (0, 1)) < 0.11
+
+
+def test_merging_the_adapters_changes_nothing(model):
+    rgb = neighbourhood(32).rgb.transpose(1, 2, 0)
+    image = ((torch.tensor(rgb) - torch.tensor(model.info.mean)) / torch.tensor(model.info.std)).permute(2, 0, 1)[None]
+    with torch.no_grad():
+        torch.testing.assert_close(
+            Predictor(model, CPU, torch.float32).network(image), model.network(image), atol=0.01, rtol=0
+        )
+
+
+def test_fine_tuning_stores_adapters_and_decoder_alone(model, village, tmp_path):
+    output = tmp_path / "m.safetensors"
+    results = run(
+        TrainJob(village[:1], village[1:], str(output), model="accurate", epochs=1, steps_per_epoch=6, batch_size=3)
+    )
+    tuned = modelfile.load(output).network.state_dict()
+    changed = {name for name, tensor in model.network.state_dict().items() if not tensor.equal(tuned[name])}
+    assert results["improved"]
+    assert any(".adapter_" in name for name in changed)
+    assert changed <= set(model.network.learned())
+    assert max(output.stat().st_size, stored.locate("accurate").stat().st_size) <= 8_000_000
+
+
+def test_the_encoder_can_be_a_folder_that_holds_the_right_file(tmp_path):
+    with pytest.raises(InputError, match=r"has no model.safetensors. Save https://huggingface.co/timm/"):
+        modelfile.load(stored.locate("accurate"), str(tmp_path))
+    (tmp_path / "model.safetensors").write_bytes(b"other")
+    with pytest.raises(InputError, match="another encoder"):
+        modelfile.load(stored.locate("accurate"), str(tmp_path))
+    (tmp_path / "model.safetensors").write_bytes(download.DINOV2.weights(None, Feedback()).read_bytes())
+    assert download.DINOV2.weights(str(tmp_path), Feedback()).parent == tmp_path
+
+
+def test_a_download_shows_progress_and_can_be_cancelled(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(CancelledError):
+        download.DINOV2.weights(None, Recorder(lambda recorder: True))
+    download.DINOV2.weights(None, feedback := Recorder())
+    assert feedback.statuses[-1].endswith("88 of 88 MB")
+    assert feedback.fractions[-1] == 1
+
+
+def test_offline_the_error_says_what_to_do(tmp_path):
+    script = "from canopy_plugin.engine.models.download import *; DINOV2.weights(None, Feedback())"
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    last_line = subprocess.run(
+        [sys.executable, "-c", script], env=offline, capture_output=True, text=True
+    ).stderr.splitlines()[-1]
+    assert "CanopyError: Cannot download" in last_line
+    assert "ENCODER_FOLDER" in last_line
