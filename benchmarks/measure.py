@@ -7,16 +7,23 @@ import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from canopy_plugin.bridge.pool import EnginePool
 from canopy_plugin.engine.feedback import Feedback
 from canopy_plugin.engine.jobs import Job
 
+T = TypeVar("T")
+
+
+def timed(work: Callable[..., T], *arguments: object, **options: object) -> tuple[float, T]:
+    started = time.perf_counter()
+    result = work(*arguments, **options)
+    return time.perf_counter() - started, result
+
 
 def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
-    started = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - started
+    return timed(work, *arguments, **options)[0]
 
 
 def peak_gigabytes(pid: int) -> float:

@@ -42,7 +42,7 @@ class CanopyAlgorithm(QgsProcessingAlgorithm):
         return engines.run(job, _Relay(feedback))
 
     def add(self, parameter: QgsProcessingParameterDefinition, help: str = "", advanced: bool = False) -> None:
-        parameter.setHelp(help)
+        parameter.setHelp(help or parameter.help())
         if advanced:
             parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
         self.addParameter(parameter)
@@ -54,7 +54,8 @@ class CanopyAlgorithm(QgsProcessingAlgorithm):
         return self.group_id
 
     def group(self) -> str:
-        return {"predict": tr("Predict"), "train": tr("Train"), "lidar": tr("LiDAR")}[self.group_id]
+        names = {"predict": tr("Predict"), "match": tr("Match"), "train": tr("Train"), "lidar": tr("LiDAR")}
+        return names[self.group_id]
 
     def icon(self) -> QIcon:
         return QIcon(str(ICON))

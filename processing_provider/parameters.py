@@ -14,7 +14,7 @@ from qgis.core import (
     QgsProcessingParameterNumber,
 )
 
-from ..canopy_plugin.engine.jobs import DEVICES, LIMITS, UNITS, Job, TreeSearch
+from ..canopy_plugin.engine.jobs import DEVICES, LIMITS, MATCHINGS, SCOPES, UNITS, Job, TreeSearch
 from .base import tr
 
 
@@ -28,7 +28,9 @@ def number(job: type[Job], name: str, label: str) -> QgsProcessingParameterNumbe
 
 def choice(job: type[Job], name: str, label: str, options: Sequence[str]) -> QgsProcessingParameterEnum:
     default = getattr(job, name.lower())
-    return QgsProcessingParameterEnum(name, label, list(options), defaultValue=default, usesStaticStrings=True)
+    return QgsProcessingParameterEnum(
+        name, label, list(options), defaultValue=default, optional=default is None, usesStaticStrings=True
+    )
 
 
 def switch(job: type[Job], name: str, label: str) -> QgsProcessingParameterBoolean:
@@ -58,6 +60,29 @@ def tree_search() -> dict[str, QgsProcessingParameterNumber]:
 
 def device(job: type[Job]) -> QgsProcessingParameterEnum:
     return choice(job, "DEVICE", tr("Device"), DEVICES)
+
+
+def matching(job: type[Job]) -> QgsProcessingParameterEnum:
+    parameter = choice(job, "MATCHING", tr("Image matching"), MATCHINGS)
+    parameter.setHelp(tr("auto is what the model was trained with: none, for the bundled ones."))
+    return parameter
+
+
+def scope(job: type[Job]) -> QgsProcessingParameterEnum:
+    parameter = choice(job, "SCOPE", tr("Matching scope"), SCOPES)
+    parameter.setHelp(tr("One change for the whole image, or one for each tile."))
+    return parameter
+
+
+def strength(job: type[Job]) -> QgsProcessingParameterNumber:
+    return number(job, "STRENGTH", tr("Matching strength (0 to 1)"))
+
+
+def encoder_folder() -> QgsProcessingParameterFile:
+    folder = Qgis.ProcessingFileParameterBehavior.Folder
+    parameter = QgsProcessingParameterFile("ENCODER_FOLDER", tr("Encoder folder"), folder, optional=True)
+    parameter.setHelp(tr("For a computer with no internet: a folder with the encoder's model.safetensors."))
+    return parameter
 
 
 def model_filter() -> str:

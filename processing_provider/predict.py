@@ -35,6 +35,8 @@ class Predict(CanopyAlgorithm):
             "Maps tree canopy from an aerial photo. Choose the image and run: nothing else needs setting.\n"
             "Use colour imagery taken with the leaves on, with pixels of 1 m or finer. "
             "A WMS or XYZ layer also needs an area.\n"
+            "<b>fast</b> maps a square kilometre in under a second. <b>accurate</b> takes about half a minute for "
+            "that, does better in unfamiliar places, and downloads 88 MB the first time.\n"
             "<b>Cover</b> is 1 under trees of 2 m and taller, and 0 elsewhere. <b>Height</b> is in metres, "
             "and 0 where there is no canopy. Both are nodata where the image is.\n"
             "Heights from a photo are estimates, often several metres out. If you have LiDAR for part of "
@@ -45,8 +47,11 @@ class Predict(CanopyAlgorithm):
         self.add(QgsProcessingParameterRasterLayer("INPUT", tr("Aerial image")))
         self.add(parameters.choice(PredictJob, "MODEL", tr("Model"), BUNDLED_MODELS))
         self.add(parameters.model_file(tr("Your own model")), tr("Made by Train model. Used in place of Model."))
+        self.add(parameters.matching(PredictJob))
         self.add(QgsProcessingParameterExtent("AREA", tr("Area"), optional=True), tr("Empty maps the whole image."))
         for parameter, help in (
+            (parameters.scope(PredictJob), tr("Empty takes the model's own, or else image.")),
+            (parameters.strength(PredictJob), tr("Empty takes the model's own, or else 1.")),
             (parameters.bands("INPUT"), tr("In that order. Empty takes the bands tagged so, or else the first three.")),
             (
                 QgsProcessingParameterCrs("CRS", tr("CRS of the image"), optional=True),
@@ -65,12 +70,14 @@ class Predict(CanopyAlgorithm):
                 parameters.number(PredictJob, "WINDOW_SIZE", tr("Window size (pixels)")),
                 tr("Smaller needs less memory and gives the same map."),
             ),
+            (parameters.encoder_folder(), ""),
         ):
             self.add(parameter, help, advanced=True)
         for name, label, by_default in (
             ("COVER", tr("Canopy cover"), True),
             ("HEIGHT", tr("Canopy height"), True),
             ("PROBABILITY", tr("Canopy probability"), False),
+            ("UNCERTAINTY", tr("Uncertainty"), False),
         ):
             self.add(QgsProcessingParameterRasterDestination(name, label, optional=True, createByDefault=by_default))
         self.addOutput(QgsProcessingOutputNumber("CANOPY_PERCENT", tr("Canopy cover (%)")))
@@ -87,7 +94,9 @@ class Predict(CanopyAlgorithm):
                 cover=values.output_layer("COVER"),
                 height=values.output_layer("HEIGHT"),
                 probability=values.output_layer("PROBABILITY"),
+                uncertainty=values.output_layer("UNCERTAINTY"),
                 area=area,
+                **values.settings("MATCHING", "SCOPE", "STRENGTH", "ENCODER_FOLDER"),
                 **values.settings("MODEL", "MODEL_FILE", "BANDS", "THRESHOLD", "DEVICE", "PRECISION", "WINDOW_SIZE"),
             )
             results = self.run_job(job, feedback)

@@ -4,14 +4,25 @@ from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..canopy_plugin import __version__
+from .comparematching import CompareMatching
 from .detecttrees import DetectTrees
 from .evaluate import Evaluate
 from .labelplots import LabelPlots
 from .lidarchm import LidarChm
 from .makelabels import MakeLabels
+from .matchfda import MatchFda
+from .matchhistogram import MatchHistogram
+from .matchlab import MatchLab
+from .matchpda import MatchPda
 from .predict import Predict
 from .resources import ICON
 from .train import Train
+
+ALGORITHMS = (
+    *(Predict, Train, Evaluate),
+    *(MatchHistogram, MatchLab, MatchFda, MatchPda, CompareMatching),
+    *(LidarChm, MakeLabels, DetectTrees, LabelPlots),
+)
 
 
 class CanopyProvider(QgsProcessingProvider):
@@ -34,5 +45,5 @@ class CanopyProvider(QgsProcessingProvider):
         return ["tif", "tiff"]
 
     def loadAlgorithms(self) -> None:
-        for algorithm in (Predict, Train, Evaluate, LidarChm, MakeLabels, DetectTrees, LabelPlots):
+        for algorithm in ALGORITHMS:
             self.addAlgorithm(algorithm())

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from qgis.core import (
     QgsFeature,
     QgsFeatureSink,
     QgsFeatureSource,
+    QgsField,
     QgsFields,
     QgsMapLayer,
     QgsProcessingFeedback,
@@ -20,6 +22,7 @@ from qgis.core import (
     QgsProviderRegistry,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QMetaType
 
 from ..canopy_plugin.engine.errors import CancelledError, OutputError
 from ..canopy_plugin.engine.files import writing
@@ -69,6 +72,16 @@ class Sinks(ExitStack):
                 yield feature
 
         return self._fill(name, source, fields, joined())
+
+    def table(self, name: str, rows: list[dict[str, Any]]) -> str:
+        """Rows of text and numbers, with no geometry."""
+        fields, kinds = QgsFields(), {str: QMetaType.Type.QString, int: QMetaType.Type.LongLong}
+        for column, value in rows[0].items():
+            fields.append(QgsField(column, kinds.get(type(value), QMetaType.Type.Double)))
+        features = [QgsFeature(fields) for _ in rows]
+        for feature, row in zip(features, rows):
+            feature.setAttributes(list(row.values()))
+        return self._fill(name, QgsVectorLayer("None", "", "memory"), fields, features)
 
     def commit(self) -> None:
         for destination, folder in self._folders.items():

@@ -9,7 +9,7 @@ from qgis.core import (
 
 from .resources import STYLES
 
-BOTTOM_TO_TOP = ("probability", "cover", "height", "crowns", "tops")
+BOTTOM_TO_TOP = ("uncertainty", "probability", "cover", "height", "crowns", "tops")
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):

@@ -11,7 +11,7 @@ from canopy_plugin import __version__
 from canopy_plugin.engine import run
 from canopy_plugin.engine.errors import CancelledError, InputError, OutputError
 from canopy_plugin.engine.jobs import Area, EvaluateJob, PredictJob, Raster
-from canopy_plugin.engine.models.network import LightUNet
+from canopy_plugin.engine.models.light import LightUNet
 from canopy_plugin.engine.models.predictor import Predictor
 from scripts.synthetic import NORTH, WEST
 from tests.rasters import Recorder, placed, read, repeat_as_mosaic, write

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..raster.canopy import Canopy
 from ..training.fit import Fit
 from ..training.patches import Patch
+from ..training.validate import Validation
 from .page import BLUE, GREEN, GREY, Section
+from .pictures import draw_canopy, draw_photo
 from .scores import score_table
 
 
-def sections(fit: Fit, samples: Sequence[tuple[Patch, Canopy]]) -> list[Section]:
-    scores = {"Before": fit.history[0].validation.scores, "After": fit.best.validation.scores}
+def sections(fit: Fit, before: Validation, samples: Sequence[tuple[Patch, Canopy]]) -> list[Section]:
+    scores = {"Before": before.scores, "Best epoch": fit.best.validation.scores}
     return [
         Section(
             "Held-out scores",
@@ -25,7 +25,7 @@ def sections(fit: Fit, samples: Sequence[tuple[Patch, Canopy]]) -> list[Section]
         ),
         Section(
             "Learning curves",
-            "The dotted line marks the saved epoch. Training crops are augmented, so their loss may be the higher.",
+            "The dotted line marks the best epoch. Training crops are augmented, so their loss may be the higher.",
             figure=_curves(fit),
         ),
         Section(
@@ -55,13 +55,9 @@ def _samples(samples: Sequence[tuple[Patch, Canopy]], threshold: float) -> Figur
     figure = Figure((8.5, 2.5 * len(samples) + 0.3), layout="constrained")
     rows = figure.subplots(len(samples), 3, squeeze=False)
     for panels, (patch, prediction) in zip(rows, samples, strict=True):
-        panels[0].imshow(np.dstack([patch.pixels["rgb"], patch.pixels["valid"] * np.uint8(255)]))
-        for axes, (cover, height), cut in zip(panels[1:], (patch.labels, prediction), (0.5, threshold), strict=True):
-            # Canopy of unknown height is drawn at the middle of the scale.
-            metres = np.where(np.isnan(cover), np.nan, np.nan_to_num(height, nan=15) * (cover >= cut))
-            image = axes.imshow(metres, cmap="YlGn", norm=PowerNorm(0.5, 0, 30), interpolation="nearest")
-        for axes in panels:
-            axes.set(xticks=[], yticks=[], facecolor="#cccccc")
+        draw_photo(panels[0], patch.pixels["rgb"], patch.pixels["valid"])
+        draw_canopy(panels[1], patch.labels)
+        image = draw_canopy(panels[2], prediction, threshold)
     for axes, title in zip(rows[0], ("Image", "Label", "Prediction"), strict=True):
         axes.set_title(title)
     figure.colorbar(image, ax=rows, label="Height (m)", shrink=0.6, extend="max")

@@ -1,0 +1,1 @@
+"""Recolouring imagery to look like other imagery."""

@@ -1,0 +1,65 @@
+"""A matching job: a recoloured copy of an image, on its own grid."""
+
+import cv2
+import numpy as np
+
+from ..errors import InputError
+from ..feedback import Feedback, track
+from ..files import check_writable
+from ..jobs import MatchJob, Results, check_distinct
+from ..models import stored
+from ..provenance import provenance
+from ..raster import output
+from ..raster.imagery import Imagery
+from ..raster.windows import Tile, Tiling, ahead, bounded_cache
+from .matcher import Matcher
+from .references import Bank, References, Samples
+from .survey import Picture
+
+WINDOW_SIDE = 1024
+
+
+def run(job: MatchJob, feedback: Feedback) -> Results:
+    check_writable(job.output, feedback)
+    with bounded_cache(), Imagery(job.image, job.bands) as imagery:
+        check_distinct([job.output], imagery.dataset.files)
+        grid = imagery.checked_size(imagery.grid)
+        matcher = Matcher(Picture.of(imagery, grid), _references(job, feedback), job.matching, feedback)
+        nodata = _nodata(imagery)
+        # GDAL and QGIS hide a pixel if any one band equals nodata, so valid pixels step aside by one level.
+        aside = np.arange(256, dtype=np.uint8)
+        aside[nodata] = abs(nodata - 1)
+
+        def recolour(tile: Tile) -> tuple[Tile, np.ndarray | None]:
+            rgb, valid = matcher.read(tile.core)
+            if not valid.any():
+                return tile, None
+            bands = np.stack(cv2.split(cv2.LUT(rgb, aside)))
+            return tile, bands if valid.all() else np.where(valid, bands, np.uint8(nodata))
+
+        tiling = Tiling(grid, WINDOW_SIDE, from_corner=True)
+        with (
+            output.create_rasters({job.output: output.photo(nodata)}, grid, provenance(job), feedback) as writer,
+            ahead(recolour, tiling) as recoloured,
+        ):
+            for tile, bands in track(recoloured, len(tiling), feedback, "Matching", (0.05, 0.85)):
+                if bands is not None:
+                    writer.write(job.output, bands, tile.core)
+            if not matcher.choices:
+                raise InputError(f"{job.image} has no valid pixels at all. Check its nodata value and transparency.")
+            writer.tag(facts := matcher.report())
+            feedback.status("Building overviews")
+    return {"output": job.output, "matched_to": facts["matched_to"], "entropy_loss": float(facts["entropy_loss"])}
+
+
+def _references(job: MatchJob, feedback: Feedback) -> References:
+    if job.references:
+        return Samples.of_rasters(job.references, job.matching, job.output, feedback)
+    path = stored.locate(job.model, job.model_file)
+    return Bank(stored.read_arrays(path, stored.SOURCE), stored.read_info(path).resolution)
+
+
+def _nodata(imagery: Imagery) -> int:
+    """The image's own if 8 bits can hold it."""
+    declared = imagery.dataset.nodatavals[imagery.bands[0] - 1]
+    return int(declared) if declared in range(256) else 0
