@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from canopy_plugin.engine.jobs import PredictJob
-from canopy_plugin.engine.models.network import ConvNorm, LightUNet, Residual
+from canopy_plugin.engine.models.light import ConvNorm, LightUNet, Residual
 from canopy_plugin.engine.raster.grid import Grid, parse_crs
 from canopy_plugin.engine.raster.windows import Tiling
 

@@ -1,0 +1,1 @@
+"""The image-matching paper, redone on open data."""
