@@ -1,4 +1,4 @@
 def classFactory(iface: object) -> object:
     from .canopy_plugin.plugin import CanopyPlugin
 
-    return CanopyPlugin()
+    return CanopyPlugin(iface)

@@ -22,7 +22,7 @@ OUTPUT = FOLDER / "matched.tif"
 def in_memory() -> bool:
     with rasterio.open(mosaic(IN_MEMORY)) as file:
         rgb = np.ascontiguousarray(file.read().transpose(1, 2, 0))
-    reference = (255 * (np.rot90(rgb) / np.float32(255)) ** np.float32([0.7, 0.8, 0.9])).astype(np.uint8, order="C")
+    reference = (255 * (np.rot90(rgb) / 255) ** np.array([0.7, 0.8, 0.9])).astype(np.uint8, order="C")
     met = True
     for method, target in TARGETS.items():
         (own, mine), (peer, other) = (timed(match, rgb, reference, Matching(method)) for match in (ours, theirs))

@@ -54,7 +54,13 @@ class CanopyAlgorithm(QgsProcessingAlgorithm):
         return self.group_id
 
     def group(self) -> str:
-        names = {"predict": tr("Predict"), "match": tr("Match"), "train": tr("Train"), "lidar": tr("LiDAR")}
+        names = {
+            "predict": tr("Predict"),
+            "match": tr("Match"),
+            "train": tr("Train"),
+            "lidar": tr("LiDAR"),
+            "fewshot": tr("Few-shot"),
+        }
         return names[self.group_id]
 
     def icon(self) -> QIcon:

@@ -56,7 +56,7 @@ class LabelPlots(CanopyAlgorithm):
             plots = [] if source is None else sorted(vectors.features_of(source), key=vectors.file_id)
             if source is not None:
                 settings["plots"] = vectors.export_polygons(
-                    source, plots, folder, values, settings.get("count_field", "")
+                    source, plots, folder, values.context, settings.get("count_field", "")
                 )
             job = LabelPlotsJob(values.raster("INPUT"), output=str(folder / "labels.gpkg"), **settings)
             results = self.run_job(job, feedback)

@@ -61,7 +61,7 @@ class MakeLabels(CanopyAlgorithm):
             buildings = None
             if (source := vectors.source_of(values, "BUILDINGS")) is not None:
                 features = vectors.features_of(source, vectors.around(values.layer("IMAGE"), source, values))
-                buildings = vectors.export_polygons(source, features, folder, values)
+                buildings = vectors.export_polygons(source, features, folder, values.context)
             job = MakeLabelsJob(
                 values.raster("INPUT"),
                 values.raster("IMAGE"),

@@ -12,6 +12,7 @@ from qgis.core import (
     QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterNumber,
+    QgsProcessingParameterString,
 )
 
 from ..canopy_plugin.engine.jobs import DEVICES, LIMITS, MATCHINGS, SCOPES, UNITS, Job, TreeSearch
@@ -76,6 +77,21 @@ def scope(job: type[Job]) -> QgsProcessingParameterEnum:
 
 def strength(job: type[Job]) -> QgsProcessingParameterNumber:
     return number(job, "STRENGTH", tr("Matching strength (0 to 1)"))
+
+
+def typed_bands() -> QgsProcessingParameterString:
+    """For a list of images, which has no one layer to offer bands from."""
+    return QgsProcessingParameterString("BANDS", tr("Red, green and blue bands, such as 3,2,1"), optional=True)
+
+
+def data_credits() -> QgsProcessingParameterString:
+    return QgsProcessingParameterString("CREDITS", tr("Data credits, to store in the model"), optional=True)
+
+
+def per_area(job: type[Job]) -> QgsProcessingParameterBoolean:
+    parameter = switch(job, "PER_AREA", tr("My own variable is a total, which grows with a plot's area"))
+    parameter.setHelp(tr("On for tonnes, off for tonnes per hectare."))
+    return parameter
 
 
 def encoder_folder() -> QgsProcessingParameterFile:

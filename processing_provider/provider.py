@@ -7,6 +7,7 @@ from ..canopy_plugin import __version__
 from .comparematching import CompareMatching
 from .detecttrees import DetectTrees
 from .evaluate import Evaluate
+from .fewshot import FewShot
 from .labelplots import LabelPlots
 from .lidarchm import LidarChm
 from .makelabels import MakeLabels
@@ -16,12 +17,15 @@ from .matchlab import MatchLab
 from .matchpda import MatchPda
 from .predict import Predict
 from .resources import ICON
+from .suggestsupport import SuggestSupport
 from .train import Train
+from .trainfewshot import TrainFewShot
 
 ALGORITHMS = (
     *(Predict, Train, Evaluate),
     *(MatchHistogram, MatchLab, MatchFda, MatchPda, CompareMatching),
     *(LidarChm, MakeLabels, DetectTrees, LabelPlots),
+    *(SuggestSupport, FewShot, TrainFewShot),
 )
 
 

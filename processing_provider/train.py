@@ -9,7 +9,6 @@ from qgis.core import (
     QgsProcessingOutputNumber,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterMultipleLayers,
-    QgsProcessingParameterString,
 )
 
 from ..canopy_plugin.engine.jobs import RECIPES, STARTING_POINTS, Results, TrainJob
@@ -68,10 +67,8 @@ class Train(CanopyAlgorithm):
             self.add(parameters.number(TrainJob, name, label), help, advanced=True)
         for parameter in (parameters.min_height(TrainJob), parameters.device(TrainJob), parameters.encoder_folder()):
             self.add(parameter, advanced=True)
-        label = tr("Red, green and blue bands, such as 3,2,1")
-        self.add(QgsProcessingParameterString("BANDS", label, optional=True), advanced=True)
-        label = tr("Data credits, to store in the model")
-        self.add(QgsProcessingParameterString("CREDITS", label, optional=True), advanced=True)
+        self.add(parameters.typed_bands(), advanced=True)
+        self.add(parameters.data_credits(), advanced=True)
         self.add(QgsProcessingParameterFileDestination("OUTPUT", tr("Model"), parameters.model_filter()))
         self.add(parameters.report())
         self.addOutput(QgsProcessingOutputBoolean("IMPROVED", tr("Better than the starting model")))

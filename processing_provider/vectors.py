@@ -16,6 +16,7 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsField,
     QgsFields,
+    QgsProcessingContext,
     QgsProcessingFeatureSource,
     QgsProcessingUtils,
     QgsRasterLayer,
@@ -54,10 +55,16 @@ def features_of(source: QgsProcessingFeatureSource, request: QgsFeatureRequest |
 
 
 def export_polygons(
-    source: QgsProcessingFeatureSource, features: Iterable[QgsFeature], folder: Path, values: Values, field: str = ""
+    source: QgsProcessingFeatureSource,
+    features: Iterable[QgsFeature],
+    folder: Path,
+    context: QgsProcessingContext,
+    field: str = "",
 ) -> Polygons:
     """The geometries, with their feature ids and at most one field, as a file."""
-    polygons = Polygons(str(folder / "polygons.gpkg"), wkt_of(source.sourceCrs()), source.sourceName())
+    polygons = Polygons(
+        str(Path(mkdtemp(dir=folder), "polygons.gpkg")), wkt_of(source.sourceCrs()), source.sourceName()
+    )
     if not polygons.crs:
         raise InputError(f"{polygons} has no coordinate reference system (CRS). Set it in Layer Properties ▸ Source.")
     fields, index = QgsFields(), source.fields().lookupField(field) if field else -1
@@ -69,7 +76,7 @@ def export_polygons(
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName, options.layerOptions = "GPKG", ["SPATIAL_INDEX=NO", f"FID={ID_FIELD}"]
     writer = QgsVectorFileWriter.create(
-        polygons.path, fields, Qgis.WkbType.Unknown, source.sourceCrs(), values.context.transformContext(), options
+        polygons.path, fields, Qgis.WkbType.Unknown, source.sourceCrs(), context.transformContext(), options
     )
     for feature in features:
         copy = QgsFeature(fields)

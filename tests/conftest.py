@@ -21,6 +21,13 @@ sys.modules["canopy"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["canopy"])
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Qt's cache folder, where descriptors are kept. Downloaded encoders stay where they are."""
+    os.environ.setdefault("HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "huggingface")))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def town():
     return neighbourhood()

@@ -19,7 +19,7 @@ class Generator(nn.Module):
         super().__init__()
         wide = 4 * WIDTH
         self.down = nn.Sequential(_layer(3, WIDTH), _layer(WIDTH, 2 * WIDTH, 2), _layer(2 * WIDTH, wide, 2))
-        self.blocks = nn.ModuleList(nn.Sequential(_layer(wide, wide), *_layer(wide, wide)[:2]) for _ in range(BLOCKS))
+        self.blocks = nn.ModuleList(nn.Sequential(_layer(wide, wide), _layer(wide, wide)[:2]) for _ in range(BLOCKS))
         self.up = nn.Sequential(
             nn.Upsample(scale_factor=2), _layer(wide, 2 * WIDTH), nn.Upsample(scale_factor=2), _layer(2 * WIDTH, WIDTH)
         )

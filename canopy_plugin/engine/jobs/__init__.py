@@ -15,11 +15,24 @@ from .base import (
     Results,
     check_distinct,
 )
+from .fewshot import (
+    ENCODERS,
+    ESTIMATORS,
+    HEADS,
+    STRATEGIES,
+    TARGETS,
+    FewShotJob,
+    PickJob,
+    PlotsJob,
+    SuggestSupportJob,
+    TrainFewShotJob,
+)
 from .inputs import Area, Cloud, Dataset, Polygons, Raster
 from .lidar import DetectTreesJob, LabelPlotsJob, LidarChmJob, MakeLabelsJob, TreeSearch
 from .mapping import EvaluateJob, PredictJob, TrainJob
 from .matching import MATCHINGS, METHODS, SCOPES, SELECTIONS, CompareMatchingJob, Matching, MatchJob
 from .recipes import RECIPES, Schedule
+from .typed import parse_number
 
 JOBS: dict[str, type[Job]] = {
     "predict": PredictJob,
@@ -31,4 +44,8 @@ JOBS: dict[str, type[Job]] = {
     "makelabels": MakeLabelsJob,
     "detecttrees": DetectTreesJob,
     "labelplots": LabelPlotsJob,
+    "fewshot": FewShotJob,
+    "suggestsupport": SuggestSupportJob,
+    "trainfewshot": TrainFewShotJob,
+    "pick": PickJob,
 }

@@ -1,13 +1,10 @@
 """Correcting detected tree counts with a line fitted to plots whose trees were counted."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
-from ..jobs import Polygons
-from ..vector import Features
 
 MIN_COUNTED_PLOTS = 3
 FOLDS = 3
@@ -42,21 +39,3 @@ def fit_correction(detected: np.ndarray, hectares: np.ndarray, counted: np.ndarr
         )
     before, after = (float(np.mean(abs(estimate - counted))) for estimate in (detected, held_out))
     return Correction.fit(detected, hectares, counted), before, after
-
-
-def known_counts(features: Features, source: Polygons, field: str) -> np.ndarray:
-    """The field's numbers, with NaN for plots that were not counted."""
-    assert features.values is not None
-    counts = np.full(len(features.ids), np.nan)
-    for index, value in enumerate(features.values):
-        text = "" if value is None or value != value else str(value).strip()
-        # 1,200 and 1.200 are refused when typed: each could be a thousand times the other reading.
-        ambiguous = isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text)
-        if re.fullmatch(r"\d+([.,]\d*)?", text) and not ambiguous:
-            counts[index] = float(text.replace(",", "."))
-        elif text:
-            raise InputError(
-                f"Feature {features.ids[index]} of {source} has “{text}” in {field}, which is not plainly a count. "
-                "Type a number without separators, or leave it empty."
-            )
-    return counts

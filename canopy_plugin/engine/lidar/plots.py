@@ -7,15 +7,14 @@ from ..assessment.zonal import zonal_sums
 from ..errors import InputError
 from ..feedback import Feedback, track
 from ..jobs import MIN_HEIGHT, LabelPlotsJob, Results
+from ..plots import grid_cells, numbers
 from ..provenance import provenance
 from ..raster.canopy import CanopyRaster
-from ..raster.grid import Grid
 from ..raster.windows import Tile, ahead, bounded_cache
 from ..vector import create_layer, read_polygons
-from .counts import fit_correction, known_counts
+from .counts import fit_correction
 from .trees import TreeFinder
 
-MAX_CELLS = 2_000_000
 WHOLE = 0.95  # the known share from which a plot's count can be compared with one made in the field
 
 
@@ -33,9 +32,9 @@ def run(job: LabelPlotsJob, feedback: Feedback) -> Results:
             features = read_polygons(job.plots, grid.crs, job.count_field)
             if not len(plots := features.geometries):
                 raise InputError(f"{job.plots} has no features. Check its selection and its filter.")
-            counted = known_counts(features, job.plots, job.count_field) if job.count_field else None
+            counted = numbers(features, job.plots, job.count_field, low=0) if job.count_field else None
         else:
-            plots = _cells(grid, job.plot_size / finder.pixel)
+            plots = grid_cells(grid, job.plot_size / finder.pixel)
         known, wooded, volume, covered, detected = _measure(plots, canopy, finder, feedback)
     if not known.any():
         raise InputError(
@@ -68,19 +67,6 @@ def run(job: LabelPlotsJob, feedback: Feedback) -> Results:
     with create_layer(job.output, "MultiPolygon", grid.crs, provenance(job), feedback) as layer:
         layer.append(plots[kept], {name: values[kept] for name, values in fields.items()})
     return {"output": job.output, **results}
-
-
-def _cells(grid: Grid, pixels: float) -> np.ndarray:
-    """Squares that cover a grid, at multiples of their size from the CRS's origin."""
-    size, (west, south, east, north) = pixels * grid.transform.a, grid.bounds
-    x, y = (
-        np.arange(np.floor(low / size + 1e-6), np.ceil(high / size - 1e-6))
-        for low, high in ((west, east), (south, north))
-    )
-    if len(x) * len(y) > MAX_CELLS:
-        raise InputError(f"That grid has {len(x) * len(y):,} plots; the limit is {MAX_CELLS:,}. Raise PLOT_SIZE.")
-    x, y = (axis.ravel() for axis in np.meshgrid(x, y[::-1]))
-    return shapely.box(x * size, y * size, (x + 1) * size, (y + 1) * size)
 
 
 def _measure(plots: np.ndarray, canopy: CanopyRaster, finder: TreeFinder, feedback: Feedback) -> np.ndarray:

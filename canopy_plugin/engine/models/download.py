@@ -57,6 +57,21 @@ RESNET18 = Encoder(
     "694f673df6520a3158624e8a89af086f59923ee4cd7436fe5bc3bc71d295ad81",
     "Encoder initialised from torchvision's ImageNet ResNet-18 (BSD-3-Clause).",
 )
+IMAGENET = {
+    "resnet18": RESNET18,
+    "vit-b16": Encoder(
+        "timm/vit_base_patch16_224.augreg2_in21k_ft_in1k",
+        "063c6c38a5d8510b2e57df480445e94b231dad2c",
+        "32aa17d6e17b43500f531d5f6dc9bc93e56ed8841b8a75682e1bb295d722405b",
+        "Encoder: ImageNet ViT-B/16 (Apache-2.0), through timm.",
+    ),
+    "vgg16": Encoder(
+        "timm/vgg16.tv_in1k",
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+        "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+        "Encoder: torchvision's ImageNet VGG16 (BSD-3-Clause), through timm.",
+    ),
+}
 
 
 def _bar(feedback: Feedback) -> type[tqdm]:

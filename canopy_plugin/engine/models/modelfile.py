@@ -12,7 +12,7 @@ import torch
 from ..feedback import Feedback
 from .base import Network
 from .light import LightUNet
-from .stored import FORMAT_VERSION, SOURCE, WEIGHTS, ModelInfo, opened, read_arrays, read_info
+from .stored import DENSE, FORMAT_VERSION, SOURCE, WEIGHTS, ModelInfo, opened, read_arrays, read_info
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,11 @@ class Model:
 
 
 def serialise(model: Model) -> bytes:
+    return safetensors.torch.save(*contents(model))
+
+
+def contents(model: Model) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
+    """Tensors and metadata."""
     # Kernels and matrices are nearly all of the size, and lose nothing that matters in 16 bits.
     tensors = {
         WEIGHTS + name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous()
@@ -31,7 +36,7 @@ def serialise(model: Model) -> bytes:
     }
     tensors |= {SOURCE + name: torch.tensor(array).contiguous() for name, array in model.source_statistics.items()}
     description = {"format_version": FORMAT_VERSION, **asdict(model.info)}
-    return safetensors.torch.save(tensors, {"canopy": json.dumps(description)})
+    return tensors, {DENSE: json.dumps(description)}
 
 
 def load(path: Path, encoder_folder: str | None = None, feedback: Feedback | None = None) -> Model:

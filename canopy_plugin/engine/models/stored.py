@@ -17,6 +17,7 @@ from ..jobs import LIMITS, MIN_HEIGHT, Matching
 FORMAT_VERSION = 2
 BUNDLED = Path(__file__).parent / "bundled"
 WEIGHTS, SOURCE = "network.", "source."
+DENSE, FEW_SHOT = "canopy", "canopy_fewshot"  # keys of the metadata
 _WAY_OUT = "Choose a .safetensors file made by Train model."
 
 
@@ -42,10 +43,16 @@ def locate(name: str, model_file: str | None = None) -> Path:
 
 def read_info(path: Path) -> ModelInfo:
     with opened(path) as file:
-        description = json.loads(file.metadata()["canopy"])
-        if (version := description["format_version"]) > FORMAT_VERSION:
-            raise InputError(f"The model {path.name} has the newer format {version}. Update Canopy to use it.")
-        return TypeAdapter(ModelInfo).validate_python(description)
+        if FEW_SHOT in file.metadata() and DENSE not in file.metadata():
+            raise InputError(f"{path.name} is a few-shot model, which estimates plots and makes no map. {_WAY_OUT}")
+        return TypeAdapter(ModelInfo).validate_python(description(file, DENSE, FORMAT_VERSION, path))
+
+
+def description(file: Any, key: str, newest: int, path: Path) -> dict[str, Any]:
+    found = json.loads(file.metadata()[key])
+    if (version := found["format_version"]) > newest:
+        raise InputError(f"The model {path.name} has the newer format {version}. Update Canopy to use it.")
+    return found
 
 
 def read_arrays(path: Path, group: str) -> dict[str, np.ndarray]:

@@ -28,7 +28,7 @@ class CropSampler:
         odds = np.array([patch.weight * patch.known.sum() for patch in patches])
         self._cumulative = odds.cumsum() / odds.sum()
         self._random = np.random.default_rng(seed)
-        self._recolour = _photometric(seed) if augmented else albumentations.NoOp()
+        self._recolour = photometric(seed) if augmented else albumentations.NoOp()
 
     def batch(self, size: int) -> list[np.ndarray]:
         return [np.stack(part) for part in zip(*(self._example() for _ in range(size)), strict=True)]
@@ -82,7 +82,7 @@ class CropSampler:
         return rows, columns
 
 
-def _photometric(seed: int) -> albumentations.Compose:
+def photometric(seed: int) -> albumentations.Compose:
     return albumentations.Compose(
         [
             albumentations.RandomGamma((60, 150), p=0.4),

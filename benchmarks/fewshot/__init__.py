@@ -1,0 +1,1 @@
+"""The few-shot paper, redone on open data."""

@@ -1,0 +1,96 @@
+"""MDR beside dense matrices, the delay after a pick, and memory for a million plots. Exits with an error on a miss."""
+
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from canopy_plugin.bridge.pool import EnginePool
+from canopy_plugin.engine.feedback import Feedback
+from canopy_plugin.engine.fewshot.estimators import diffused
+from canopy_plugin.engine.fewshot.mdr import Graph
+from canopy_plugin.engine.fewshot.site import open_site
+from canopy_plugin.engine.jobs import FewShotJob, PickJob, Polygons, Raster
+from canopy_plugin.engine.vector import create_layer
+
+from ..measure import machine, on_warm_engine, qgis_process, seconds, timed
+from ..mosaic import FOLDER, mosaic
+from .dense import dense_mdr
+
+MIN_SPEED_UP, MAX_DELAY, MAX_GIGABYTES = 30, 0.3, 4
+SUPPORT, TIMED_PICKS = 25, 8
+
+
+def beside_dense_matrices() -> bool:
+    job = FewShotJob(Raster(str(mosaic(2400))), plot_size=24, output="unused.gpkg")
+    plots = open_site(job, Feedback()).landscape(job).plots
+    assert plots.regressed is not None
+    embeddings, rows = (
+        plots.embedding.astype(np.float64),
+        np.random.default_rng(0).choice(len(plots.embedding), SUPPORT, False),
+    )
+    # The mosaic repeats its chips, and among identical plots the nearest are anyone's choice.
+    embeddings += np.random.default_rng(0).normal(0, 1e-3, embeddings.shape)
+    embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
+    values = plots.regressed[rows]
+    own, ours = timed(lambda: diffused(Graph(embeddings, job.neighbours), embeddings[rows], values, job.voters).values)
+    peer, theirs = timed(dense_mdr, embeddings, rows, values, job.neighbours, job.voters)
+    print(f"MDR, {len(ours):,} plots: dense {peer:.1f} s, ours {own:.2f} s, {peer / own:.0f}×")
+    print(
+        f"  {np.mean(abs(ours - theirs) < 1e-2):.1%} agree to 0.01; {np.mean(np.isnan(theirs)):.1%} have no dense value"
+    )
+    return peer / own >= MIN_SPEED_UP
+
+
+def write_support(path: Path, crs: str, shapes: list[str]) -> Polygons:
+    with create_layer(str(path), "MultiPolygon", CRS(crs), {}, Feedback()) as layer:
+        layer.append(shapely.from_wkt(shapes), {"value": np.random.default_rng(0).uniform(0, 70, len(shapes))})
+    return Polygons(str(path))
+
+
+def after_a_pick(folder: Path) -> tuple[bool, Polygons]:
+    """Through the engine process, as the picker does it. Drawing the map is not included."""
+    pool, picked, delays = EnginePool(), list[str](), []
+    job = PickJob(Raster(str(mosaic(4000))), plot_size=12.6, field="value", preview=str(folder / "preview.tif"))
+    elapsed, results = timed(pool.run, job, Feedback())
+    print(f"Picker, {results['plots']:,} plots: {elapsed:.1f} s to start")
+    for _ in range(SUPPORT):
+        picked.append(results["suggested"]["wkt"])
+        support = write_support(folder / "support.gpkg", results["crs"], picked)
+        elapsed, results = timed(pool.run, replace(job, support=support), Feedback())
+        delays.append(elapsed)
+    pool.shut_down()
+    typical = float(np.median(delays[-TIMED_PICKS:]))
+    print(f"  first pick {delays[0]:.2f} s; later, median {typical:.3f} s, worst {max(delays[-TIMED_PICKS:]):.3f} s")
+    return typical <= MAX_DELAY, support
+
+
+def a_million(support: Polygons) -> bool:
+    output = str(FOLDER / "estimates.gpkg")
+    small = FewShotJob(Raster(str(mosaic(240))), output=output)
+    elapsed, memory = on_warm_engine(
+        FewShotJob(Raster(str(mosaic(10_000))), "cover", None, 10, support, "value", output=output), small
+    )
+    print(f"A million plots on 100 Mpx, warm engine: {elapsed:.0f} s, {memory:.2f} GB")
+    elapsed = seconds(qgis_process, "fewshot", INPUT=mosaic(240), OUTPUT=output)
+    print(f"One chip through qgis_process: {elapsed:.1f} s")
+    return memory <= MAX_GIGABYTES
+
+
+def main() -> None:
+    print(machine())
+    with tempfile.TemporaryDirectory() as folder:
+        quick, support = after_a_pick(Path(folder))
+        met = [quick, a_million(support), beside_dense_matrices()]
+    if not all(met):
+        sys.exit(
+            f"Missed: the targets are {MIN_SPEED_UP}× dense matrices, {MAX_DELAY} s a pick and {MAX_GIGABYTES} GB."
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Heads and plots for the benchmark, from a source place to a target that no stage of training saw."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from canopy_plugin.engine.feedback import Feedback
+from canopy_plugin.engine.fewshot import heads
+from canopy_plugin.engine.fewshot.encoders import DenseEncoder
+from canopy_plugin.engine.fewshot.headfile import KINDS, FewShotInfo, FewShotModel
+from canopy_plugin.engine.fewshot.train import fit_heads
+from canopy_plugin.engine.jobs import TrainFewShotJob
+from canopy_plugin.engine.models import modelfile
+from scripts.model.plots import Plots, labelled_plots
+
+from ..adaptation import targets
+from ..adaptation.sources import source_model
+
+LIGHT_TWIN = Path(__file__).parents[2] / "build" / "model" / "light-twin.safetensors"
+COUNTED = "california/santa_monica_2020,california/bishop_2020"
+SOURCES = {"height": ("chicago/train", 6), "cover": ("chicago/train", 6), "count": (COUNTED, 2)}
+FRENCH_SIDE, CALIFORNIAN_SIDE = 33.0, 50.0  # nine plots to a chip
+
+
+@dataclass(frozen=True)
+class Task:
+    target: str
+    name: str
+    places: str
+
+    @property
+    def plots(self) -> Plots:
+        return _plots(self.places, 1, CALIFORNIAN_SIDE if self.target == "count" else FRENCH_SIDE)
+
+
+# Settings were chosen on the first, and are reported on the second.
+TUNING = [
+    *(Task(target, "France", targets.TUNING["France"]) for target in ("height", "cover")),
+    Task("count", "Long Beach", "california/long_beach_2020"),
+]
+TESTING = [
+    *(Task(target, "France", targets.TESTING["France"]) for target in ("height", "cover")),
+    Task("count", "Claremont", "california/claremont_2020"),
+    Task("count", "Palm Springs", "california/palm_springs_2020"),
+]
+
+
+@cache
+def model(target: str, centre_only: bool = False) -> FewShotModel:
+    """With the heads of every target that shares this one's source. `centre_only` is the paper's ablation of GOL."""
+    plots, fitted, steps = _plots(*SOURCES[target], None), {}, TrainFewShotJob.steps
+    for name, values in plots.labels.items():
+        fitted[name] = fit_heads(plots.views, values, tuple(KINDS), steps, 0, Feedback())
+    if centre_only:
+        fitted[target]["gol"] = head = heads.Ordered(plots.views.shape[2], (0.0, 0.0, 1.0))
+        heads.train(
+            head, np.concatenate(plots.views), np.tile(plots.labels[target], len(plots.views)), steps, Feedback()
+        )
+    return FewShotModel(FewShotInfo("own", plots.views.shape[2]), fitted)
+
+
+@cache
+def _plots(places: str, views: int, side: float | None) -> Plots:
+    """France is described by the network that knows Chicago alone; California by one that left the test cities out."""
+    dense = modelfile.load(LIGHT_TWIN) if places.startswith("california") else source_model("ours")
+    return labelled_plots(places, DenseEncoder(dense, torch.device("cpu")), views, side)

@@ -1,0 +1,1 @@
+"""A value for every plot, from a few that are labelled."""

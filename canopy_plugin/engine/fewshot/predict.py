@@ -1,0 +1,75 @@
+"""A few-shot job: an estimate and an interval for every plot."""
+
+import math
+
+import numpy as np
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..files import check_writable
+from ..jobs import FewShotJob, Results
+from ..provenance import provenance
+from ..vector import create_layer
+from .adapt import adapt, typical_error
+from .site import open_site
+from .support import read_support
+
+FEW = 10
+
+
+def run(job: FewShotJob, feedback: Feedback) -> Results:
+    if job.report:
+        check_writable(job.report, feedback)
+    site = open_site(job, feedback)
+    land = site.landscape(job)
+    if land.target.name != job.target:
+        feedback.info(f"The model was trained for the target {land.target.name}, so that is what it estimates.")
+    labelled = read_support(job, site, land, feedback)
+    if job.support and not labelled:
+        raise InputError(
+            f"No plot of {job.support} has a value in {job.field} and lies on {job.image}. "
+            "Check the field, the selection and the layer's CRS."
+        )
+    adapted = adapt(land, labelled.support if labelled else None, job.method, job.neighbours, job.voters)
+
+    columns = {"predicted": adapted.estimate.values, "lower": adapted.lower, "upper": adapted.upper}
+    fields = {name: np.full(len(site.geometries), np.nan) for name in (*columns, "observed")}
+    for name, values in columns.items():
+        fields[name][site.rows] = values * land.target.scale(site.plots.hectares)
+    error, summary = math.nan, f"Estimated {land.target.name} for {len(land):,} plots, with no support to check it by."
+    if labelled:
+        rows = site.same_as(labelled.geometries)
+        fields["observed"][site.rows[rows[rows >= 0]]] = labelled.observed[rows >= 0]
+        error = typical_error(adapted.estimate.left_out * labelled.scale, labelled.observed, adapted.weights)
+        summary = f"Estimated {land.target.name} for {len(land):,} plots from {len(rows)} labelled, by {job.method}."
+        if not math.isnan(error):
+            summary += (
+                f" Left out in turn, a labelled plot is typically off by {f'{error:.3g} {land.target.unit}'.strip()}."
+            )
+        if len(rows) < FEW or not np.ptp(labelled.observed):
+            feedback.warn(
+                "The support is small or all of one value, so the intervals are rough. About 25 varied plots do well."
+            )
+    feedback.info(summary)
+    if job.plots and (missing := len(site.geometries) - len(land)):
+        feedback.warn(
+            f"{missing} of {len(site.geometries)} plots lie mostly off the image, so their estimates are null."
+        )
+
+    facts = provenance(job, model_sha256=site.sha256)
+    fields = {name: _rounded(values) for name, values in fields.items()} | {"valid_pct": (100 * site.valid).round(1)}
+    kept = slice(None) if job.plots else site.rows
+    with create_layer(job.output, "MultiPolygon", site.grid.crs, facts, feedback) as layer:
+        layer.append(site.geometries[kept], {name: values[kept] for name, values in fields.items()})
+    if job.report:
+        from ..reports import fewshot, page  # matplotlib is slow to load
+
+        sections = fewshot.sections(site, land, adapted, labelled, job.method)
+        page.write_report(job.report, "Few-shot estimates", summary, sections, facts, feedback)
+    return {"output": job.output, "report": job.report, "error": None if math.isnan(error) else error}
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    """To five figures of the largest, whatever the unit."""
+    largest = np.nanmax(abs(values), initial=0)
+    return values.round(max(4 - math.floor(math.log10(largest)), 2)) if largest else values

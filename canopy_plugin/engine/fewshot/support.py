@@ -1,0 +1,84 @@
+"""The user's labelled plots."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..jobs import PlotsJob
+from ..plots import numbers
+from ..vector import read_polygons
+from .describe import Described
+from .landscape import Landscape, Support
+from .site import Site, alike
+
+MAX_SUPPORT = 2000
+NAMED = 8  # features in one message
+PLAINLY_PERCENT = 10
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The support that can be used. `scale` turns its values back into the user's."""
+
+    ids: np.ndarray
+    geometries: np.ndarray
+    scale: np.ndarray
+    support: Support
+
+    @property
+    def observed(self) -> np.ndarray:
+        return self.support.values * self.scale
+
+
+def read_support(job: PlotsJob, site: Site, land: Landscape, feedback: Feedback) -> Labelled | None:
+    """None if no plot can be used. Without a field, the plots count as labelled, with 0."""
+    if job.support is None:
+        return None
+    features, target = read_polygons(job.support, site.grid.crs, job.field), land.target
+    ids, polygons = features.ids, features.geometries
+    values = numbers(features, job.support, job.field, target.low, target.high) if job.field else np.zeros(len(ids))
+
+    def without(dropped: np.ndarray, why: str) -> None:
+        nonlocal ids, polygons, values
+        if dropped.any():
+            listed = ", ".join(map(str, ids[dropped][:NAMED])) + (", …" if dropped.sum() > NAMED else "")
+            feedback.warn(f"{dropped.sum()} plot(s) of {job.support} {why}, and are not used: feature {listed}.")
+            ids, polygons, values = ids[~dropped], polygons[~dropped], values[~dropped]
+
+    without(np.isnan(values), f"have no value in {job.field}")
+    if len(ids) > MAX_SUPPORT:
+        raise InputError(
+            f"{job.support} has {len(ids):,} labelled plots; the limit is {MAX_SUPPORT:,}. "
+            "Train a few-shot model on them."
+        )
+    # Left in, a copy would predict its twin perfectly, and the errors would look too small.
+    first = _first_alike(polygons)
+    values = (np.bincount(first, values, len(ids)) / np.bincount(first, None, len(ids)).clip(1))[first]
+    without(first != np.arange(len(ids)), "repeat another, which takes the mean of their values")
+    described = site.describe(polygons, feedback)
+    without(~described.usable, f"lie mostly off the valid pixels of {job.image}")
+    if not len(ids):
+        return None
+    return _labelled(ids, polygons, values, described[np.flatnonzero(described.usable)], land, job)
+
+
+def _labelled(
+    ids: np.ndarray, polygons: np.ndarray, values: np.ndarray, described: Described, land: Landscape, job: PlotsJob
+) -> Labelled:
+    signals, scale = land.signals(described.descriptors), land.target.scale(described.hectares)
+    prior = land.prior(signals)
+    like_shares = len(values) >= 3 and 0 < values.max() <= 1 and prior is not None and prior.mean() > PLAINLY_PERCENT
+    if land.target.name == "cover" and like_shares:
+        raise InputError(f"Every value of {job.field} is from 0 to 1, but cover is in percent. Multiply them by 100.")
+    return Labelled(ids, polygons, scale, Support(signals, values / scale))
+
+
+def _first_alike(polygons: np.ndarray) -> np.ndarray:
+    first = np.arange(len(polygons))
+    own, other = shapely.STRtree(polygons).query(shapely.point_on_surface(polygons), "intersects")
+    same = alike(polygons[own], polygons[other])
+    np.minimum.at(first, own[same], other[same])
+    return first[first]

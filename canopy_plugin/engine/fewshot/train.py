@@ -1,0 +1,134 @@
+"""A job that trains few-shot heads on the user's labelled plots."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+import numpy as np
+import shapely
+import torch
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..files import check_writable, write_whole
+from ..jobs import Results, TrainFewShotJob
+from ..models import stored
+from ..models.device import choose_device
+from ..plots import numbers
+from ..raster.imagery import Imagery
+from ..raster.windows import bounded_cache
+from ..training.augment import photometric
+from ..vector import read_polygons
+from . import headfile, heads
+from .describe import Described, describe
+from .encoders import Encoder
+from .estimators import nearest
+from .headfile import FewShotInfo, FewShotModel
+from .site import TRAINED_RESOLUTION
+from .support import MAX_SUPPORT
+from .targets import Target
+
+MIN_PLOTS = 30
+VIEWS = 4  # of each plot: as it is, and recoloured
+HELD_OUT = 0.2
+BLOCK_PLOTS = 4  # the side of the blocks that are held out together, in typical plots
+VOTERS = 10
+
+
+def run(job: TrainFewShotJob, feedback: Feedback) -> Results:
+    check_writable(job.output, feedback)
+    name = "own" if job.model_file or job.encoder == "fast" else job.encoder
+    source = stored.locate("fast", job.model_file)
+    encoder = headfile.open_encoder(name, source, job.encoder_folder, choose_device(job.device), feedback)
+    target = Target.named(job.target, job.per_area)
+    views, values, places = _read(job, target, encoder, feedback)
+
+    held_out = _held_out(places, job.seed)
+    kinds = tuple(headfile.KINDS) if job.method == "both" else (job.method,)
+    trial = fit_heads(views[:, ~held_out], values[~held_out], kinds, job.steps, job.seed, feedback)
+    scores = {kind: _r2(head, views[0], values, held_out) for kind, head in trial.items()}
+    for kind, score in scores.items():
+        told = f"On {held_out.sum()} held-out plots, {kind} has an R² of {score:.2f}."
+        feedback.info(told) if score > 0 else feedback.warn(f"{told} That is no better than their mean.")
+
+    credits = (*(encoder.dense.info.credits if encoder.dense else ()), *filter(None, [job.credits]))
+    info = FewShotInfo(name, views.shape[2], target.per_area, credits=credits, validation={"r2": scores})  # type: ignore[arg-type]
+    model = FewShotModel(info, {target.name: fit_heads(views, values, kinds, job.steps, job.seed, feedback)})
+    write_whole(job.output, headfile.serialise(model, encoder), feedback)
+    return {"output": job.output, "r2": max(scores.values())}
+
+
+def fit_heads(
+    views: np.ndarray, values: np.ndarray, kinds: tuple[str, ...], steps: int, seed: int, feedback: Feedback
+) -> dict[str, heads.Head]:
+    """`views` is (view, plot, feature)."""
+    fitted = {}
+    for kind in kinds:
+        torch.manual_seed(seed)
+        fitted[kind] = headfile.KINDS[kind](views.shape[2])
+        heads.train(fitted[kind], np.concatenate(views), np.tile(values, len(views)), steps, feedback)
+    return fitted
+
+
+def described_views(
+    plots: np.ndarray, imagery: Imagery, encoder: Encoder, views: int, seed: int, feedback: Feedback
+) -> Iterator[Described]:
+    """The imagery as it is, then as other cameras and days might show it."""
+    yield describe(plots, imagery, encoder, feedback)
+    recolour = photometric(seed)
+    for _ in range(1, views):
+        yield describe(plots, imagery, encoder, feedback, lambda rgb: recolour(image=rgb)["image"])
+
+
+def _read(
+    job: TrainFewShotJob, target: Target, encoder: Encoder, feedback: Feedback
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Descriptors (view, plot, feature), values, and a number for each plot's block of ground."""
+    read = cache(partial(read_polygons, job.plots, field=job.field))
+    views, values, places = [], [], []
+    for number, image in enumerate(dict.fromkeys(job.images)):
+        with bounded_cache(), Imagery(image, job.bands) as imagery:
+            imagery.check_resolution(max(encoder.resolution, TRAINED_RESOLUTION), feedback)
+            grid = imagery.metric_grid(encoder.resolution)
+            if not number:
+                labels = numbers(read(grid.crs), job.plots, job.field, target.low, target.high)
+                blocks = _blocks(read(grid.crs).geometries)
+            plots = read(grid.crs).geometries
+            rows = np.flatnonzero(~np.isnan(labels) & shapely.intersects(plots, shapely.box(*grid.bounds)))
+            seen = list(described_views(plots[rows], imagery, encoder, VIEWS, job.seed + number, feedback))
+        if not (usable := seen[0].usable).any():
+            feedback.warn(f"{image} holds no labelled plot, and is not used.")
+            continue
+        views.append(np.stack([view.descriptors[usable] for view in seen]))
+        values.append((labels[rows] / target.scale(seen[0].hectares.clip(1e-9)))[usable])
+        places.append(blocks[rows][usable])
+    if (count := sum(map(len, values))) < MIN_PLOTS or not np.ptp(np.concatenate(values)):
+        raise InputError(
+            f"{count} plots of {job.plots} have a value in {job.field} and lie on the images. Training needs "
+            f"{MIN_PLOTS} or more, whose values differ. With fewer, use them as support in Estimate from a few plots."
+        )
+    return np.concatenate(views, axis=1), np.concatenate(values), np.concatenate(places)
+
+
+def _blocks(plots: np.ndarray) -> np.ndarray:
+    areas = shapely.area(plots)
+    side = np.sqrt(np.median(areas[areas > 0]) if areas.any() else 1) * np.clip(
+        np.sqrt(len(plots) / 25), 1, BLOCK_PLOTS
+    )
+    return np.unique(np.nan_to_num(shapely.bounds(plots)[:, :2]) // side, axis=0, return_inverse=True)[1]
+
+
+def _held_out(places: np.ndarray, seed: int) -> np.ndarray:
+    """Whole blocks, since neighbouring plots are nearly copies of each other."""
+    if len(blocks := np.unique(places)) < 2:
+        raise InputError("The plots all lie on the same ground, so none can be held out. Use plots from a wider area.")
+    return np.isin(places, np.random.default_rng(seed).permutation(blocks)[: max(1, round(HELD_OUT * len(blocks)))])
+
+
+def _r2(head: heads.Head, descriptors: np.ndarray, values: np.ndarray, held_out: np.ndarray) -> float:
+    outputs = head.outputs(descriptors)
+    if isinstance(head, heads.Regressor):
+        estimates = head.values(outputs[held_out])
+    else:
+        known = np.random.default_rng(0).permutation(np.flatnonzero(~held_out))[:MAX_SUPPORT]
+        estimates = nearest(heads.unit(outputs[held_out]), heads.unit(outputs[known]), values[known], VOTERS).values
+    return float(1 - np.mean((estimates - values[held_out]) ** 2) / (values[held_out].var() or values.var()))

@@ -1,0 +1,137 @@
+"""Jobs that estimate a value for every plot from a few labelled ones, the support."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..errors import InputError
+from .base import DEVICES, Job, check_bands, check_choice, check_distinct, check_suffix
+from .inputs import Polygons, Raster
+
+TARGETS = ("height", "cover", "count", "other")
+ESTIMATORS = ("auto", "regression", "calibrated", "finetune", "knn", "gol+knn", "gol+mdr", "gol+ft+mdr")
+STRATEGIES = ("representative", "balanced")
+HEADS = ("both", "gol", "regression")
+ENCODERS = ("fast", "resnet18", "vit-b16", "vgg16")
+
+
+@dataclass(frozen=True)
+class PlotsJob(Job):
+    """What the jobs share: the plots of an image, which are the user's polygons or else a grid."""
+
+    image: Raster
+    target: str = "cover"
+    plots: Polygons | None = None
+    plot_size: float = 40.0
+    support: Polygons | None = None
+    field: str | None = None
+    per_area: bool = False  # for the target `other`: whether a plot twice as large has twice as much
+    model_file: str | None = None
+    encoder_folder: str | None = None
+    bands: tuple[int, ...] = ()
+    device: str = "auto"
+    cache_folder: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("TARGET", self.target, TARGETS)
+        check_choice("DEVICE", self.device, DEVICES)
+        check_bands(self.bands)
+
+    @property
+    def inputs(self) -> list[str | None]:
+        return [self.model_file, *(each.path for each in (self.image, self.plots, self.support) if each)]
+
+
+@dataclass(frozen=True)
+class FewShotJob(PlotsJob):
+    """Estimate the target for every plot."""
+
+    runner = "fewshot.predict"
+
+    output: str = ""
+    report: str | None = None
+    method: str = "auto"
+    neighbours: int = 5
+    voters: int = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("METHOD", self.method, ESTIMATORS)
+        if self.support and not self.field:
+            raise InputError("SUPPORT needs a FIELD. Choose the one that holds the plots' values.")
+        check_suffix(self.output, ".gpkg")
+        check_distinct([self.output, self.report], self.inputs)
+
+
+@dataclass(frozen=True)
+class SuggestSupportJob(PlotsJob):
+    """Choose the plots most worth labelling, given any support so far."""
+
+    runner = "fewshot.suggest"
+
+    output: str = ""
+    number: int = 25
+    strategy: str = "representative"
+    label_field: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("STRATEGY", self.strategy, STRATEGIES)
+        if self.strategy == "balanced" and not (self.plots and self.label_field):
+            raise InputError("STRATEGY balanced draws from known labels. Choose PLOTS and their LABEL_FIELD.")
+        check_suffix(self.output, ".gpkg")
+        check_distinct([self.output], self.inputs)
+
+
+@dataclass(frozen=True)
+class PickJob(PlotsJob):
+    """All that the picker shows: a `preview` raster of the estimates, and how the plot at a `probe` got its own."""
+
+    runner = "fewshot.pick"
+
+    method: str = "auto"
+    preview: str | None = None
+    probe: tuple[float, float] | None = None  # in the CRS that an earlier result named
+    skipped: tuple[int, ...] = ()  # suggestions that the user passed over
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("METHOD", self.method, ESTIMATORS)
+        check_distinct([self.preview], self.inputs)
+
+
+@dataclass(frozen=True)
+class TrainFewShotJob(Job):
+    """Learn an ordered embedding, a regressor or both from labelled plots, on a frozen encoder."""
+
+    runner = "fewshot.train"
+
+    images: tuple[Raster, ...]
+    plots: Polygons
+    field: str
+    output: str
+    target: str = "other"
+    per_area: bool = False
+    method: str = "both"
+    encoder: str = "fast"
+    model_file: str | None = None
+    encoder_folder: str | None = None
+    steps: int = 1500
+    bands: tuple[int, ...] = ()
+    seed: int = 0
+    device: str = "auto"
+    credits: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("TARGET", self.target, TARGETS)
+        check_choice("METHOD", self.method, HEADS)
+        check_choice("ENCODER", self.encoder, ENCODERS)
+        check_choice("DEVICE", self.device, DEVICES)
+        check_bands(self.bands)
+        if not self.images:
+            raise InputError("Training needs at least one image.")
+        check_suffix(self.output, ".safetensors")
+        check_distinct([self.output], [self.model_file, self.plots.path, *(image.path for image in self.images)])

@@ -1,0 +1,148 @@
+"""What to work on. The project remembers it."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from qgis.core import Qgis, QgsApplication, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsFileWidget, QgsMapLayerComboBox
+from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QWidget
+
+from ...processing_provider import parameters
+from ...processing_provider.base import tr
+from ..engine.errors import InputError
+from ..engine.jobs import ESTIMATORS, LIMITS, PlotsJob
+
+ENTRY = "Canopy", "picker"
+
+
+@dataclass(frozen=True)
+class Setup:
+    image: QgsRasterLayer
+    target: str
+    per_area: bool
+    plots: QgsVectorLayer | None
+    plot_size: float
+    canopy: QgsRasterLayer | None
+    picks_file: Path
+    method: str
+    model_file: str | None
+
+
+class SetupForm(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.image = _layers(Qgis.LayerFilter.RasterLayer)
+        self.plots = _layers(Qgis.LayerFilter.PolygonLayer, tr("A grid"))
+        self.canopy = _layers(Qgis.LayerFilter.RasterLayer, tr("I will type them"))
+        self.target, self.method, self.plot_size = QComboBox(), QComboBox(), QDoubleSpinBox()
+        for name, label in (
+            ("cover", tr("Canopy cover (%)")),
+            ("height", tr("Mean canopy height (m)")),
+            ("count", tr("Number of trees")),
+            ("other", tr("A variable of my own")),
+        ):
+            self.target.addItem(label, name)
+        self.method.addItems(ESTIMATORS)
+        self.per_area = QCheckBox(tr("It is a total, which grows with area"))
+        self.plot_size.setDecimals(0)
+        self.plot_size.setRange(*LIMITS["plot_size"])
+        self.plot_size.setValue(PlotsJob.plot_size)
+        self.plot_size.setSuffix(" m")
+        self.picks_file, self.model_file = QgsFileWidget(), QgsFileWidget()
+        self.picks_file.setStorageMode(QgsFileWidget.StorageMode.SaveFile)
+        self.picks_file.setConfirmOverwrite(False)  # an existing file is continued
+        self.picks_file.setFilter("GeoPackage (*.gpkg)")
+        self.picks_file.lineEdit().setPlaceholderText(tr("Beside the project"))
+        self.model_file.setFilter(parameters.model_filter())
+
+        more = QgsCollapsibleGroupBoxBasic(tr("More"))
+        _rows(more, {tr("Keep picks in"): self.picks_file, tr("Method"): self.method, tr("Own model"): self.model_file})
+        more.setCollapsed(True)
+        rows = {tr("Aerial image"): self.image, tr("Estimate"): self.target, "": self.per_area, tr("Plots"): self.plots}
+        _rows(self, rows | {tr("Cell size"): self.plot_size, tr("Values from"): self.canopy}).addRow(more)
+        self.layout().setContentsMargins(0, 0, 0, 0)
+        self.canopy.setToolTip(tr("A canopy height raster, such as one from LiDAR, that covers some of the plots."))
+        self.target.currentIndexChanged.connect(self._show_what_applies)
+        self.plots.layerChanged.connect(self._show_what_applies)
+        self._show_what_applies()
+
+    def read(self) -> Setup:
+        image, target = self.image.currentLayer(), self.target.currentData()
+        if image is None:
+            raise InputError(tr("Add an aerial photo to the map first."))
+        typed = self.picks_file.filePath().strip()
+        return Setup(
+            image,
+            target,
+            self.per_area.isChecked(),
+            self.plots.currentLayer(),
+            self.plot_size.value(),
+            self.canopy.currentLayer() if target != "other" else None,
+            Path(typed).with_suffix(".gpkg").resolve() if typed else self._picks_file(image, target),
+            self.method.currentText(),
+            self.model_file.filePath() or None,
+        )
+
+    def remember(self, setup: Setup) -> None:
+        project, layers = QgsProject.instance(), {"image": setup.image, "plots": setup.plots, "canopy": setup.canopy}
+        state = {name: None if layer is None else layer.id() for name, layer in layers.items()}
+        state |= {name: getattr(setup, name) for name in ("target", "per_area", "plot_size", "method")}
+        state |= {"picks_file": project.writePath(str(setup.picks_file)), "typed": bool(self.picks_file.filePath())}
+        project.writeEntry(*ENTRY, json.dumps(state | {"model_file": project.writePath(setup.model_file or "")}))
+
+    def recall(self) -> bool:
+        """Whether the project was in the middle of picking."""
+        project, state = QgsProject.instance(), _remembered()
+        self.picks_file.setFilePath("")
+        if not state or project.mapLayer(state["image"]) is None:
+            return False
+        for name in ("image", "plots", "canopy"):
+            box, layer = getattr(self, name), project.mapLayer(state[name] or "")
+            box.setCurrentIndex(0) if layer is None else box.setLayer(layer)
+        self.target.setCurrentIndex(self.target.findData(state["target"]))
+        self.method.setCurrentText(state["method"])
+        self.per_area.setChecked(state["per_area"])
+        self.plot_size.setValue(state["plot_size"])
+        self.model_file.setFilePath(project.readPath(state["model_file"]))
+        self.picks_file.setFilePath(project.readPath(state["picks_file"]) if state["typed"] else "")
+        return True
+
+    def _picks_file(self, image: QgsRasterLayer, target: str) -> Path:
+        """The same image and target lead to the same file, so picks are found again after a crash."""
+        project, state = QgsProject.instance(), _remembered()
+        if state and not state["typed"] and (state["image"], state["target"]) == (image.id(), target):
+            return Path(project.readPath(state["picks_file"])).resolve()
+        name = f"{Path(image.source()).stem[:40]}_{target}_picks_{zlib.crc32(image.source().encode()):08x}.gpkg"
+        homeless = Path(QgsApplication.qgisSettingsDirPath(), "canopy", name)
+        return (homeless if homeless.exists() or not project.homePath() else Path(project.homePath(), name)).resolve()
+
+    def _show_what_applies(self) -> None:
+        own = self.target.currentData() == "other"
+        self.per_area.setVisible(own)
+        self.canopy.setEnabled(not own)
+        self.plot_size.setEnabled(self.plots.currentLayer() is None)
+
+
+def _remembered() -> dict[str, Any]:
+    return json.loads(QgsProject.instance().readEntry(*ENTRY, "{}")[0])
+
+
+def _layers(kind: Qgis.LayerFilter, none: str = "") -> QgsMapLayerComboBox:
+    box = QgsMapLayerComboBox()
+    box.setFilters(kind)
+    if none:
+        box.setAllowEmptyLayer(True, none)
+        box.setCurrentIndex(0)
+    return box
+
+
+def _rows(parent: QWidget, rows: dict[str, QWidget]) -> QFormLayout:
+    layout = QFormLayout(parent)
+    for label, widget in rows.items():
+        layout.addRow(label, widget)
+    return layout

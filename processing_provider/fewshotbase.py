@@ -1,0 +1,78 @@
+"""What the algorithms that work on an image's plots share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsFeature,
+    QgsMapLayer,
+    QgsProcessingFeatureSource,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterRasterLayer,
+)
+from qgis.PyQt.QtCore import QStandardPaths
+
+from ..canopy_plugin.engine.jobs import TARGETS, PlotsJob
+from . import parameters, vectors
+from .base import CanopyAlgorithm, tr
+from .values import Values
+
+POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
+
+
+def cache_folder() -> str:
+    return str(
+        Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericCacheLocation), "qgis-canopy")
+    )
+
+
+class PlotsAlgorithm(CanopyAlgorithm):
+    group_id = "fewshot"
+
+    def add_plots(self, support_label: str) -> None:
+        self.add(QgsProcessingParameterRasterLayer("INPUT", tr("Aerial image")))
+        self.add(
+            parameters.choice(PlotsJob, "TARGET", tr("What to estimate"), TARGETS),
+            tr("Mean canopy height in metres, canopy cover in percent, number of trees, or a variable of your own."),
+        )
+        self.add(QgsProcessingParameterFeatureSource("SUPPORT", support_label, [POLYGONS], optional=True))
+        self.add(QgsProcessingParameterField("FIELD", tr("Field with their values"), None, "SUPPORT", optional=True))
+        self.add(
+            QgsProcessingParameterFeatureSource("PLOTS", tr("Plots"), [POLYGONS], optional=True),
+            tr("Stands, parcels or any other polygons. Empty takes a grid."),
+        )
+        self.add(parameters.number(PlotsJob, "PLOT_SIZE", tr("Grid cell size, if there are no plots (m)")))
+        for parameter in (
+            parameters.per_area(PlotsJob),
+            parameters.model_file(tr("Your own few-shot model")),
+            parameters.bands("INPUT"),
+            parameters.device(PlotsJob),
+            parameters.encoder_folder(),
+        ):
+            self.add(parameter, advanced=True)
+
+    def input_layers(self, values: Values) -> list[QgsMapLayer | None]:
+        return [values.layer("INPUT"), values.read("VectorLayer", "PLOTS"), values.read("VectorLayer", "SUPPORT")]
+
+    def plot_settings(
+        self, values: Values, folder: Path, label_field: str = ""
+    ) -> tuple[dict[str, Any], QgsProcessingFeatureSource | None, list[QgsFeature]]:
+        """The fields of a PlotsJob, then the user's plots, if any, with their features in the engine's order."""
+        settings = values.settings(
+            "TARGET", "FIELD", "PLOT_SIZE", "PER_AREA", "MODEL_FILE", "BANDS", "DEVICE", "ENCODER_FOLDER"
+        )
+        settings |= {"image": values.raster("INPUT"), "cache_folder": cache_folder()}
+        if (support := vectors.source_of(values, "SUPPORT")) is not None:
+            field = settings.get("field", "")
+            settings["support"] = vectors.export_polygons(
+                support, vectors.features_of(support), folder, values.context, field
+            )
+        source = vectors.source_of(values, "PLOTS")
+        plots = [] if source is None else sorted(vectors.features_of(source), key=vectors.file_id)
+        if source is not None:
+            settings["plots"] = vectors.export_polygons(source, plots, folder, values.context, label_field)
+        return settings, source, plots

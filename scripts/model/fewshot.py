@@ -1,0 +1,31 @@
+"""Train the bundled few-shot heads, on the encoder of `fast`."""
+
+import torch
+
+from canopy_plugin.engine.feedback import Feedback
+from canopy_plugin.engine.fewshot import headfile
+from canopy_plugin.engine.fewshot.encoders import DenseEncoder
+from canopy_plugin.engine.fewshot.train import fit_heads
+from canopy_plugin.engine.files import write_whole
+from canopy_plugin.engine.jobs import TrainFewShotJob
+from canopy_plugin.engine.models import modelfile, stored
+
+from .plots import labelled_plots
+
+# Places, and the views of each: those with little imagery need more.
+SOURCES = (("chicago/train,france/*,neon/*,lidar/teakettle", 6), ("california/*_2020", 1))
+
+
+def main() -> None:
+    fast = modelfile.load(stored.locate("fast"))
+    encoder, heads = DenseEncoder(fast, torch.device("cpu")), {}
+    for places, views in SOURCES:
+        plots = labelled_plots(places, encoder, views)
+        for target, values in plots.labels.items():
+            heads[target] = fit_heads(plots.views, values, tuple(headfile.KINDS), TrainFewShotJob.steps, 0, Feedback())
+    info = headfile.FewShotInfo("fast", plots.views.shape[2], encoder_sha256=fast.sha256, credits=fast.info.credits)
+    write_whole(headfile.BUNDLED, headfile.serialise(headfile.FewShotModel(info, heads), encoder), Feedback())
+
+
+if __name__ == "__main__":
+    main()
