@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import Qt
@@ -12,12 +14,11 @@ from qgis.PyQt.QtWidgets import QAction
 from ..processing_provider.base import tr
 from ..processing_provider.provider import CanopyProvider
 from ..processing_provider.resources import ICON
+from ..processing_provider.workflows import WorkflowProvider
 from .bridge.pool import engines
 
 if TYPE_CHECKING:
     from qgis.gui import QgisInterface
-
-    from .gui.dock import PickerDock
 
 MENU = "&Canopy"
 
@@ -25,40 +26,44 @@ MENU = "&Canopy"
 class CanopyPlugin:
     def __init__(self, iface: QgisInterface) -> None:
         self._iface = iface
-        self.provider: CanopyProvider | None = None
-        self.action: QAction | None = None
-        self.picker: PickerDock | None = None
+        self.providers: list[CanopyProvider] = []
+        self.actions: list[QAction] = []
+        self.docks: dict[str, Any] = {}
 
     def initProcessing(self) -> None:
-        if self.provider is None:
-            self.provider = CanopyProvider()
-            QgsApplication.processingRegistry().addProvider(self.provider)
+        if not self.providers:
+            self.providers = [CanopyProvider(), WorkflowProvider()]
+            for provider in self.providers:
+                QgsApplication.processingRegistry().addProvider(provider)
 
     def initGui(self) -> None:
         self.initProcessing()
-        self.action = QAction(QIcon(str(ICON)), tr("Support picker"))
-        self.action.triggered.connect(self._show_picker)
-        self._iface.addPluginToRasterMenu(MENU, self.action)
-        self._iface.addToolBarIcon(self.action)
+        for label, dock in (
+            (tr("Support picker"), "dock.PickerDock"),
+            (tr("Label sample points"), "labeller.LabellerDock"),
+        ):
+            self.actions.append(action := QAction(QIcon(str(ICON)), label))
+            action.triggered.connect(partial(self._show, dock))
+            self._iface.addPluginToRasterMenu(MENU, action)
+        self._iface.addToolBarIcon(self.actions[0])
 
     def unload(self) -> None:
-        if self.picker is not None:
-            self._iface.removeDockWidget(self.picker)
-            self.picker.dispose()
-        if self.action is not None:
-            self._iface.removePluginRasterMenu(MENU, self.action)
-            self._iface.removeToolBarIcon(self.action)
-        if self.provider is not None:
-            QgsApplication.processingRegistry().removeProvider(self.provider)
-        self.provider = self.action = self.picker = None
+        for dock in self.docks.values():
+            self._iface.removeDockWidget(dock)
+            dock.dispose()
+        for action in self.actions:
+            self._iface.removePluginRasterMenu(MENU, action)
+            self._iface.removeToolBarIcon(action)
+        for provider in reversed(self.providers):
+            QgsApplication.processingRegistry().removeProvider(provider)
+        self.providers, self.actions, self.docks = [], [], {}
         engines.shut_down()
 
-    def _show_picker(self) -> None:
-        if self.picker is None:
-            from .gui.dock import PickerDock  # QGIS starts faster without it
-
-            self.picker = PickerDock(self._iface.mapCanvas())
-            self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.picker)
-        elif self.picker.picking is None:
-            self.picker.resume()
-        self.picker.setUserVisible(True)
+    def _show(self, name: str) -> None:
+        """A dock's module loads only now, so that QGIS starts faster."""
+        if name not in self.docks:
+            module, _, kind = name.partition(".")
+            self.docks[name] = getattr(import_module(f".gui.{module}", __package__), kind)(self._iface.mapCanvas())
+            self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.docks[name])
+        self.docks[name].setUserVisible(True)
+        self.docks[name].resume()

@@ -60,6 +60,7 @@ class CanopyAlgorithm(QgsProcessingAlgorithm):
             "train": tr("Train"),
             "lidar": tr("LiDAR"),
             "fewshot": tr("Few-shot"),
+            "assess": tr("Assess"),
         }
         return names[self.group_id]
 

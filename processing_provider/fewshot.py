@@ -58,5 +58,5 @@ class FewShot(PlotsAlgorithm):
                 sinks.copy("OUTPUT", job.output) if source is None else sinks.join("OUTPUT", job.output, source, plots)
             )
             sinks.commit()
-        style_on_load(output, "estimates", values.context)
+        style_on_load(output, "predicted", values.context)
         return results | {"output": output}

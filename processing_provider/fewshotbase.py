@@ -16,7 +16,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QStandardPaths
 
-from ..canopy_plugin.engine.jobs import TARGETS, PlotsJob
+from ..canopy_plugin.engine.jobs import TARGETS, PlotsJob, Polygons
 from . import parameters, vectors
 from .base import CanopyAlgorithm, tr
 from .values import Values
@@ -56,7 +56,7 @@ class PlotsAlgorithm(CanopyAlgorithm):
             self.add(parameter, advanced=True)
 
     def input_layers(self, values: Values) -> list[QgsMapLayer | None]:
-        return [values.layer("INPUT"), values.read("VectorLayer", "PLOTS"), values.read("VectorLayer", "SUPPORT")]
+        return [values.layer("INPUT"), values.vector_layer("PLOTS"), values.vector_layer("SUPPORT")]
 
     def plot_settings(
         self, values: Values, folder: Path, label_field: str = ""
@@ -68,11 +68,11 @@ class PlotsAlgorithm(CanopyAlgorithm):
         settings |= {"image": values.raster("INPUT"), "cache_folder": cache_folder()}
         if (support := vectors.source_of(values, "SUPPORT")) is not None:
             field = settings.get("field", "")
-            settings["support"] = vectors.export_polygons(
-                support, vectors.features_of(support), folder, values.context, field
+            settings["support"] = vectors.export(
+                Polygons, support, vectors.features_of(support), folder, values.context, field
             )
         source = vectors.source_of(values, "PLOTS")
         plots = [] if source is None else sorted(vectors.features_of(source), key=vectors.file_id)
         if source is not None:
-            settings["plots"] = vectors.export_polygons(source, plots, folder, values.context, label_field)
+            settings["plots"] = vectors.export(Polygons, source, plots, folder, values.context, label_field)
         return settings, source, plots

@@ -12,7 +12,7 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
-from ..canopy_plugin.engine.jobs import LabelPlotsJob, Results
+from ..canopy_plugin.engine.jobs import LabelPlotsJob, Polygons, Results
 from . import parameters, vectors
 from .base import CanopyAlgorithm, Parameters, tr
 from .sinks import Sinks
@@ -50,13 +50,13 @@ class LabelPlots(CanopyAlgorithm):
 
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
         source = vectors.source_of(values, "PLOTS")
-        sinks = Sinks(values, ["OUTPUT"], [values.layer("INPUT"), values.read("VectorLayer", "PLOTS")], feedback)
+        sinks = Sinks(values, ["OUTPUT"], [values.layer("INPUT"), values.vector_layer("PLOTS")], feedback)
         settings = values.settings("PLOT_SIZE", "MIN_HEIGHT", "COUNT_FIELD", *parameters.tree_search())
         with sinks, vectors.scratch_folder(values) as folder:
             plots = [] if source is None else sorted(vectors.features_of(source), key=vectors.file_id)
             if source is not None:
-                settings["plots"] = vectors.export_polygons(
-                    source, plots, folder, values.context, settings.get("count_field", "")
+                settings["plots"] = vectors.export(
+                    Polygons, source, plots, folder, values.context, settings.get("count_field", "")
                 )
             job = LabelPlotsJob(values.raster("INPUT"), output=str(folder / "labels.gpkg"), **settings)
             results = self.run_job(job, feedback)

@@ -11,7 +11,7 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
-from ..canopy_plugin.engine.jobs import MakeLabelsJob, Results
+from ..canopy_plugin.engine.jobs import MakeLabelsJob, Polygons, Results
 from . import parameters, vectors
 from .base import CanopyAlgorithm, Parameters, tr
 from .styles import style_on_load
@@ -61,7 +61,7 @@ class MakeLabels(CanopyAlgorithm):
             buildings = None
             if (source := vectors.source_of(values, "BUILDINGS")) is not None:
                 features = vectors.features_of(source, vectors.around(values.layer("IMAGE"), source, values))
-                buildings = vectors.export_polygons(source, features, folder, values.context)
+                buildings = vectors.export(Polygons, source, features, folder, values.context)
             job = MakeLabelsJob(
                 values.raster("INPUT"),
                 values.raster("IMAGE"),

@@ -4,8 +4,10 @@ from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..canopy_plugin import __version__
+from .canopychange import CanopyChange
 from .comparematching import CompareMatching
 from .detecttrees import DetectTrees
+from .estimatearea import EstimateArea
 from .evaluate import Evaluate
 from .fewshot import FewShot
 from .labelplots import LabelPlots
@@ -17,15 +19,18 @@ from .matchlab import MatchLab
 from .matchpda import MatchPda
 from .predict import Predict
 from .resources import ICON
+from .samplepoints import SamplePoints
 from .suggestsupport import SuggestSupport
 from .train import Train
 from .trainfewshot import TrainFewShot
+from .zonalcanopy import ZonalCanopy
 
 ALGORITHMS = (
     *(Predict, Train, Evaluate),
     *(MatchHistogram, MatchLab, MatchFda, MatchPda, CompareMatching),
     *(LidarChm, MakeLabels, DetectTrees, LabelPlots),
     *(SuggestSupport, FewShot, TrainFewShot),
+    *(ZonalCanopy, CanopyChange, SamplePoints, EstimateArea),
 )
 
 

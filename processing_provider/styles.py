@@ -4,6 +4,7 @@ from qgis.core import (
     QgsClassificationPrettyBreaks,
     QgsColorBrewerColorRamp,
     QgsColorRamp,
+    QgsEditorWidgetSetup,
     QgsFillSymbol,
     QgsGraduatedSymbolRenderer,
     QgsMapLayer,
@@ -13,9 +14,15 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
+from ..canopy_plugin.engine.jobs import CHOICES_FIELD, LABEL_FIELD
+from .base import tr
 from .resources import STYLES
 
-BOTTOM_TO_TOP = ("uncertainty", "probability", "cover", "height", "estimates", "support", "crowns", "tops")
+GRADUATED = ("predicted", "canopy_pct")  # styled by the field of that name
+BOTTOM_TO_TOP = (
+    *("uncertainty", "probability", "cover", "height", "change"),
+    *(*GRADUATED, "outlines", "support", "crowns", "tops", "sample"),
+)
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
@@ -30,11 +37,36 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
 
 
 def apply_style(layer: QgsMapLayer, style: str) -> None:
-    if style == "estimates":
-        _graduate(layer, "predicted")
+    if style in GRADUATED:
+        _graduate(layer, style)
     else:
         layer.loadNamedStyle(str(STYLES / f"{style}.qml"))
+    if style == "sample":
+        _labelling_form(layer)
     layer.triggerRepaint()
+
+
+def class_labels(choices: str) -> dict[str, str]:
+    """What a person calls each choice that a sample point offers."""
+    names = {
+        "none": tr("No canopy at either date") if "kept" in choices else tr("No canopy"),
+        "canopy": tr("Canopy"),
+        "kept": tr("Canopy at both dates"),
+        "gain": tr("Gain: canopy only after"),
+        "loss": tr("Loss: canopy only before"),
+        "unsure": tr("Cannot tell"),
+    }
+    return {choice: names.get(choice, choice) for choice in (*choices.split(", "), "unsure")}
+
+
+def _labelling_form(layer: QgsVectorLayer) -> None:
+    """One list to choose from, and nothing else."""
+    choices = str(next(iter(layer.uniqueValues(layer.fields().lookupField(CHOICES_FIELD), 1)), ""))
+    offered = {"map": [{label: choice} for choice, label in class_labels(choices).items()]}
+    for index, field in enumerate(layer.fields()):
+        setup = ("ValueMap", offered) if field.name() == LABEL_FIELD else ("Hidden", {})
+        layer.setEditorWidgetSetup(index, QgsEditorWidgetSetup(*setup))
+    layer.setDisplayExpression(f"concat(point, ' ', {LABEL_FIELD})")
 
 
 def greens() -> QgsColorRamp:

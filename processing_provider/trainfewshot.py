@@ -12,7 +12,7 @@ from qgis.core import (
     QgsProcessingParameterMultipleLayers,
 )
 
-from ..canopy_plugin.engine.jobs import ENCODERS, HEADS, TARGETS, Results, TrainFewShotJob
+from ..canopy_plugin.engine.jobs import ENCODERS, HEADS, TARGETS, Polygons, Results, TrainFewShotJob
 from . import parameters, vectors
 from .base import CanopyAlgorithm, Parameters, tr
 from .fewshotbase import POLYGONS
@@ -69,8 +69,8 @@ class TrainFewShot(CanopyAlgorithm):
         settings |= values.settings("BANDS", "DEVICE", "ENCODER_FOLDER", "CREDITS")
         source = vectors.source_of(values, "PLOTS")
         with vectors.scratch_folder(values) as folder:
-            plots = vectors.export_polygons(
-                source, vectors.features_of(source), folder, values.context, settings["field"]
+            plots = vectors.export(
+                Polygons, source, vectors.features_of(source), folder, values.context, settings["field"]
             )
             job = TrainFewShotJob(
                 values.rasters("IMAGES"), plots, output=values.output_file("OUTPUT") or "", **settings

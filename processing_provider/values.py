@@ -9,8 +9,10 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
     QgsRasterLayer,
     QgsVariantUtils,
+    QgsVectorLayer,
 )
 
 from ..canopy_plugin.engine.errors import InputError
@@ -51,6 +53,12 @@ class Values:
         if layer is None or not layer.isValid():
             raise InputError(self.algorithm.invalidRasterError(self.parameters, name))
         return layer
+
+    def vector_layer(self, name: str) -> QgsVectorLayer | None:
+        """The layer behind a feature source, even if only its selection was given."""
+        given = self.parameters.get(name)
+        whole = given.source if isinstance(given, QgsProcessingFeatureSourceDefinition) else given
+        return self.algorithm.parameterAsVectorLayer({name: whole}, name, self.context)
 
     def raster(self, name: str) -> Raster:
         return raster_of(self.layer(name))

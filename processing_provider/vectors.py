@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from shutil import rmtree
 from tempfile import mkdtemp
+from typing import TypeVar
 
 from qgis.core import (
     Qgis,
@@ -14,6 +15,7 @@ from qgis.core import (
     QgsCsException,
     QgsFeature,
     QgsFeatureRequest,
+    QgsFeatureSource,
     QgsField,
     QgsFields,
     QgsProcessingContext,
@@ -25,8 +27,10 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType
 
 from ..canopy_plugin.engine.errors import InputError, OutputError
-from ..canopy_plugin.engine.jobs import Polygons
+from ..canopy_plugin.engine.jobs import Dataset
 from .values import Values, wkt_of
+
+D = TypeVar("D", bound=Dataset)
 
 ID_FIELD = "canopy_feature_id"
 UNSAVED_BASE = 10**12  # features not yet saved have negative ids, which a GeoPackage cannot
@@ -54,38 +58,37 @@ def features_of(source: QgsProcessingFeatureSource, request: QgsFeatureRequest |
     return source.getFeatures(request or QgsFeatureRequest(), flags)
 
 
-def export_polygons(
-    source: QgsProcessingFeatureSource,
+def export(
+    kind: type[D],
+    source: QgsFeatureSource,
     features: Iterable[QgsFeature],
     folder: Path,
     context: QgsProcessingContext,
     field: str = "",
-) -> Polygons:
+) -> D:
     """The geometries, with their feature ids and at most one field, as a file."""
-    polygons = Polygons(
-        str(Path(mkdtemp(dir=folder), "polygons.gpkg")), wkt_of(source.sourceCrs()), source.sourceName()
-    )
-    if not polygons.crs:
-        raise InputError(f"{polygons} has no coordinate reference system (CRS). Set it in Layer Properties ▸ Source.")
+    copied = kind(str(Path(mkdtemp(dir=folder), "features.gpkg")), wkt_of(source.sourceCrs()), source.sourceName())
+    if not copied.crs:
+        raise InputError(f"{copied} has no coordinate reference system (CRS). Set it in Layer Properties ▸ Source.")
     fields, index = QgsFields(), source.fields().lookupField(field) if field else -1
     if field and index < 0:
-        raise InputError(f"{polygons} has no field “{field}”. Choose one of its fields.")
+        raise InputError(f"{copied} has no field “{field}”. Choose one of its fields.")
     fields.append(QgsField(ID_FIELD, QMetaType.Type.LongLong))  # QGIS misplaces values unless this is first
     if field:
         fields.append(QgsField(field, source.fields().at(index).type()))
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName, options.layerOptions = "GPKG", ["SPATIAL_INDEX=NO", f"FID={ID_FIELD}"]
     writer = QgsVectorFileWriter.create(
-        polygons.path, fields, Qgis.WkbType.Unknown, source.sourceCrs(), context.transformContext(), options
+        copied.path, fields, Qgis.WkbType.Unknown, source.sourceCrs(), context.transformContext(), options
     )
     for feature in features:
         copy = QgsFeature(fields)
         copy.setGeometry(feature.geometry())
         copy.setAttributes([file_id(feature), feature[index]] if field else [file_id(feature)])
         if not writer.addFeature(copy):
-            raise OutputError(f"Cannot copy {polygons} to the temporary folder: {writer.errorMessage()}")
+            raise OutputError(f"Cannot copy {copied} to the temporary folder: {writer.errorMessage()}")
     del writer  # closes the file
-    return polygons
+    return copied
 
 
 def file_id(feature: QgsFeature) -> int:

@@ -27,7 +27,7 @@ SUPPORT, TIMED_PICKS = 25, 8
 
 def beside_dense_matrices() -> bool:
     job = FewShotJob(Raster(str(mosaic(2400))), plot_size=24, output="unused.gpkg")
-    plots = open_site(job, Feedback()).landscape(job).plots
+    plots = open_site(job, Feedback()).landscape(job, Feedback()).plots
     assert plots.regressed is not None
     embeddings, rows = (
         plots.embedding.astype(np.float64),

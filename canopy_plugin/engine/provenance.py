@@ -1,13 +1,14 @@
 """What made a result, recorded inside it."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 
 from .. import __version__
 from .jobs import Area, Dataset, Job, Matching
 
-TEXTS = ("credits", "field", "label_field")  # any other string may be a path
+TEXTS = ("credits", "field", "label_field", "name_field")  # any other string may be a path
 
 
 def provenance(job: Job, **facts: str) -> dict[str, str]:
@@ -19,6 +20,20 @@ def provenance(job: Job, **facts: str) -> dict[str, str]:
     }
     given = {name: value for name, value in parameters.items() if value not in (None, "", [])}
     return {"version": __version__, **facts, "parameters": json.dumps(given, ensure_ascii=False)}
+
+
+def origin(tags: Mapping[str, str]) -> str | None:
+    """How a canopy raster was made, if its tags say. Two rasters made alike give the same words."""
+    try:
+        parameters = dict(json.loads(tags["CANOPY_PARAMETERS"]))
+    except (KeyError, TypeError, ValueError):
+        return None
+    if sha256 := tags.get("CANOPY_MODEL_SHA256"):
+        matched = " on matched imagery" * ("CANOPY_MATCHED_TO" in tags)
+        return f"a model ({sha256[:8]}, threshold {tags.get('CANOPY_THRESHOLD')}){matched}"
+    return (
+        "LiDAR" if "clouds" in parameters else "a height raster made into labels" if "heights" in parameters else None
+    )
 
 
 def _describe(name: str, value: object) -> object:

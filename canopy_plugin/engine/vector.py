@@ -1,8 +1,8 @@
-"""Polygons in, and GeoPackages out."""
+"""Polygons and points in, and GeoPackages out."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +14,10 @@ from pyproj import CRS
 from .errors import InputError
 from .feedback import Feedback
 from .files import staged, writing
-from .jobs import Polygons
+from .jobs import Dataset, Points, Polygons
 from .raster.grid import earthly_crs, transformer
 
+NAMED = 8  # features in one message
 GDAL_ERRORS = (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError)
 
 
@@ -30,24 +31,46 @@ class Features:
 
 
 def read_polygons(source: Polygons, crs: CRS, field: str | None = None) -> Features:
+    features = _read(source, crs, field, 2, "is not a polygon layer. Use polygons; points and lines can be buffered.")
+    geometries = features.geometries
+    geometries[shapely.is_missing(geometries)] = shapely.Polygon()
+    broken = ~shapely.is_valid(geometries)
+    geometries[broken] = shapely.make_valid(geometries[broken], method="structure", keep_collapsed=False)
+    return features
+
+
+def read_points(source: Points, crs: CRS, field: str) -> Features:
+    """Geometries are single points, or None."""
+    features = _read(source, crs, field, 0, "is not a point layer. Use the points that Draw sample points made.")
+    if (several := shapely.get_num_geometries(features.geometries) > 1).any():
+        raise InputError(
+            f"Feature {listed(features.ids[several])} of {source} is several points. Split it into single parts."
+        )
+    points = shapely.get_geometry(features.geometries, 0)
+    points[shapely.is_empty(points)] = None
+    return replace(features, geometries=points)
+
+
+def listed(ids: np.ndarray) -> str:
+    return ", ".join(map(str, ids[:NAMED])) + (", …" if len(ids) > NAMED else "")
+
+
+def _read(source: Dataset, crs: CRS, field: str | None, dimensions: int, otherwise: str) -> Features:
     try:
         meta, ids, wkb, columns = pyogrio.raw.read(
             source.path, 0, columns=[field] if field else [], force_2d=True, return_fids=True
         )
     except GDAL_ERRORS as error:
-        raise InputError(f"Cannot read {source}: {error} Check that it is a polygon layer.") from error
+        raise InputError(f"Cannot read {source}: {error} Check that it is a vector layer.") from error
     if field and not len(columns):
         raise InputError(f"{source} has no field “{field}”. Choose one of its fields.")
     geometries = shapely.from_wkb(wkb, on_invalid="fix")
-    if wkb is None or np.isin(shapely.get_dimensions(geometries), (0, 1)).any():
-        raise InputError(f"{source} is not a polygon layer. Use polygons; points and lines can be buffered.")
-    geometries[shapely.is_missing(geometries)] = shapely.Polygon()
+    if wkb is None or not np.isin(shapely.get_dimensions(geometries), (-1, dimensions)).all():
+        raise InputError(f"{source} {otherwise}")
     if (own := earthly_crs(source.crs or meta["crs"], source)) != crs:
         geometries = reproject(geometries, own, crs)
         if not np.isfinite(shapely.get_coordinates(geometries)).all():
             raise InputError(f"{source} has features far outside the raster's CRS. Check its own CRS.")
-    broken = ~shapely.is_valid(geometries)
-    geometries[broken] = shapely.make_valid(geometries[broken], method="structure", keep_collapsed=False)
     return Features(ids, geometries, columns[0] if field else None)
 
 

@@ -39,12 +39,11 @@ class PickerDock(QgsDockWidget):
         layout.addStretch(1)
         self.setWidget(body)
         self._connect()
-        self.resume()
+        self.stop()
 
     def resume(self) -> None:
         """Take up where the project left off."""
-        self.stop()
-        if self.form.recall():
+        if self.picking is None and self.form.recall():
             self.start()
 
     def start(self) -> None:
@@ -104,7 +103,7 @@ class PickerDock(QgsDockWidget):
         assert self.picking.picks
         if self.panel.isHidden():
             self._layer_ids.add(self.picking.picks.layer.id())
-            self.form.remember(self.picking.setup)
+            self.form.remember(self.picking.setup, self.picking.picks.layer)
             self._arrange(ready=True)
             self._canvas.setMapTool(self._tools[0])
             self.panel.show_selection(self.picking)

@@ -80,7 +80,7 @@ class Panel(QWidget):
         self.save.setEnabled(selection is not None)
         self.delete.setEnabled(selection is not None and selection.fid is not None)
         self.value.setText("" if selection is None or selection.value is None else _editable(selection.value))
-        self.estimate.clear()
+        self._show_estimate(picking)
         if selection is None:
             self.question.setText(tr("Press Next plot, or click one on the map."))
             return
@@ -94,12 +94,8 @@ class Panel(QWidget):
         self.value.setFocus()
         self.value.selectAll()
 
-    def show_results(self, picking: Picking) -> None:
-        results = picking.results
-        probed, unit = picking.explanation, results["target"]["unit"]
-        self.undo.setEnabled(picking.picks is not None and picking.picks.can_undo)
-        self.export.setEnabled("range" in results)
-        self.summary.setText(_summary(results))
+    def _show_estimate(self, picking: Picking) -> None:
+        probed, unit = picking.explanation, picking.results["target"]["unit"]
         self.estimate.clear()
         if "value" in probed:
             text = tr("Estimate: {}").format(f"{short(probed['value'])} {unit}")
@@ -108,6 +104,14 @@ class Panel(QWidget):
             self.estimate.setText(
                 text + ("\n" + tr("Blue lines lead to the picks behind it.")) * bool(probed["drivers"])
             )
+
+    def show_results(self, picking: Picking) -> None:
+        results = picking.results
+        probed = picking.explanation
+        self.undo.setEnabled(picking.picks is not None and picking.picks.can_undo)
+        self.export.setEnabled("range" in results)
+        self.summary.setText(_summary(results))
+        self._show_estimate(picking)
         self.coverage.show_results(results)
         self.embedding.show_results(results)
         self.table.clear()

@@ -26,7 +26,7 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 from ...processing_provider.base import tr
 from ...processing_provider.fewshotbase import cache_folder
 from ...processing_provider.values import raster_of
-from ...processing_provider.vectors import export_polygons
+from ...processing_provider.vectors import export
 from ..engine.errors import CanopyError, InputError
 from ..engine.jobs import LabelPlotsJob, PickJob, Polygons, Results, parse_number
 from .overlay import Overlay
@@ -34,6 +34,7 @@ from .picks import FIELD, Picks
 from .setupform import Setup
 from .tasks import JobQueue
 
+SAME_SHAPE = 0.01
 MEASURED_PERCENT = 95  # of a plot must lie on the canopy raster
 
 
@@ -63,9 +64,10 @@ class Picking(QObject):
         self._probe: tuple[float, float] | None = None
         self._awaited = ""  # "probed" or "suggested": the plot of the next answer that is to be selected
         self._skipped: list[int] = []
+        self._told: set[str] = set()
         self._folder, plots = Path(mkdtemp(dir=QgsProcessingUtils.tempFolder())), None
         if setup.plots is not None:
-            plots = export_polygons(setup.plots, setup.plots.getFeatures(), self._folder, QgsProcessingContext())
+            plots = export(Polygons, setup.plots, setup.plots.getFeatures(), self._folder, QgsProcessingContext())
         self._job = PickJob(
             raster_of(setup.image),
             setup.target,
@@ -76,6 +78,7 @@ class Picking(QObject):
             model_file=setup.model_file,
             cache_folder=cache_folder(),
             method=setup.method,
+            token=self._folder.name,
         )
 
     @property
@@ -85,7 +88,11 @@ class Picking(QObject):
     @property
     def explanation(self) -> Results:
         """Of the selected plot's estimate. That of a suggested plot is withheld, or it would sway the label."""
-        return {} if self.selection is None or self.selection.suggested else self.results["probed"] or {}
+        probed = self.results["probed"]
+        if self.selection is None or self.selection.suggested or not probed:
+            return {}
+        plot = QgsGeometry.fromWkt(probed["wkt"])  # under a drawn pick, this is some other shape
+        return probed if plot.symDifference(self.selection.geometry).area() < SAME_SHAPE * plot.area() else {}
 
     def refresh(self) -> None:
         support = None if self.picks is None else Polygons(str(self.setup.picks_file), name=self.picks.layer.name())
@@ -130,15 +137,17 @@ class Picking(QObject):
             value = parse_number(text, -math.inf if low is None else low, math.inf if high is None else high)
         except ValueError as fault:
             raise InputError(f"“{text}” {fault}.") from None
-        if selection.fid is None:
+        if selection.fid not in self.picks.features():
             self._select(Selection(selection.geometry, self.picks.add(selection.geometry, value), value))
         else:
+            assert selection.fid is not None
             self.picks.set_value(selection.fid, value)
             self._select(replace(selection, value=value))
         self.suggest() if selection.suggested else self.refresh()
 
     def delete(self) -> None:
-        if self.picks and self.selection and self.selection.fid is not None:
+        if self.picks and self.selection and self.selection.fid in self.picks.features():
+            assert self.selection.fid is not None
             self.picks.delete(self.selection.fid)
             self._select(Selection(self.selection.geometry))
             self.refresh()
@@ -161,7 +170,7 @@ class Picking(QObject):
         self.results = results
         if self.picks is None:
             try:
-                self.picks = Picks(self.setup.picks_file, self.crs)
+                self.picks = Picks(self.setup.picks_file, self.crs, self._variable)
             except CanopyError as error:
                 self.complained.emit(str(error))
                 return
@@ -180,8 +189,9 @@ class Picking(QObject):
             self._go_to(selection) if selection.suggested else self._select(selection)
         self._mark()
         self.updated.emit()
-        if warnings:
-            self.complained.emit(" ".join(warnings))
+        if news := [warning for warning in warnings if warning not in self._told]:
+            self._told.update(news)
+            self.complained.emit(" ".join(news))
 
     def _go_to(self, selection: Selection) -> None:
         point = selection.geometry.pointOnSurface().asPoint()
@@ -197,7 +207,8 @@ class Picking(QObject):
         else:
             self.overlay.mark(selection.geometry, [], self.crs)
         self.selected.emit()
-        if selection and selection.fid is None and self.setup.canopy is not None:
+        measurable = self.setup.canopy is not None and self.results["target"]["name"] != "other"
+        if selection and selection.fid is None and measurable:
             self._measure(selection)
 
     def _mark(self) -> None:
@@ -224,6 +235,13 @@ class Picking(QObject):
         self.queue.submit(
             LabelPlotsJob(raster_of(self.setup.canopy), output=str(folder / "labels.gpkg"), plots=polygons), offer
         )
+
+    @property
+    def _variable(self) -> str:
+        """A model of the user's own decides what is estimated."""
+        target = self.results["target"]
+        name = self.setup.variable if target["name"] == self.setup.target else target["name"]
+        return name + " (a total)" * (target["name"] == "other" and target["per_area"])
 
     def _from_map(self) -> QgsCoordinateTransform:
         return QgsCoordinateTransform(self._canvas.mapSettings().destinationCrs(), self.crs, QgsProject.instance())

@@ -15,6 +15,7 @@ from qgis.core import (
     QgsGeometry,
     QgsPalLayerSettings,
     QgsProject,
+    QgsProviderRegistry,
     QgsTextBufferSettings,
     QgsTextFormat,
     QgsVectorFileWriter,
@@ -29,14 +30,19 @@ from ..engine.errors import InputError, OutputError
 from ..engine.files import writing
 
 FIELD = "value"
+TABLE = "picks of "  # and then the variable, so that no value is ever taken for another's
 
 
 class Picks:
     """Geometries come and go in `crs`, whatever the file's own is."""
 
-    def __init__(self, path: Path, crs: QgsCoordinateReferenceSystem) -> None:
+    def __init__(self, path: Path, crs: QgsCoordinateReferenceSystem, variable: str) -> None:
         if not path.exists():
-            _create(path, crs)
+            _create(path, crs, TABLE + variable)
+        for table in QgsProviderRegistry.instance().querySublayers(str(path))[:1]:
+            if table.name().startswith(TABLE) and table.name() != TABLE + variable:
+                text = tr("{} holds picks of {}. Under More, choose another file for those of {}.")
+                raise InputError(text.format(path.name, table.name().removeprefix(TABLE), variable))
         self.layer = _in_project(path)
         self._to_file = QgsCoordinateTransform(crs, self.layer.crs(), QgsProject.instance())
         self._request = QgsFeatureRequest().setDestinationCrs(crs, QgsProject.instance().transformContext())
@@ -95,10 +101,10 @@ class Picks:
         return fid
 
 
-def _create(path: Path, crs: QgsCoordinateReferenceSystem) -> None:
+def _create(path: Path, crs: QgsCoordinateReferenceSystem, table: str) -> None:
     fields, options = QgsFields(), QgsVectorFileWriter.SaveVectorOptions()
     fields.append(QgsField(FIELD, QMetaType.Type.Double))
-    options.driverName = "GPKG"
+    options.driverName, options.layerName = "GPKG", table
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         context = QgsProject.instance().transformContext()
@@ -108,14 +114,15 @@ def _create(path: Path, crs: QgsCoordinateReferenceSystem) -> None:
 
 
 def _in_project(path: Path) -> QgsVectorLayer:
-    for layer in QgsProject.instance().mapLayers().values():
-        if isinstance(layer, QgsVectorLayer) and Path(layer.source()) == path:
-            return layer
-    layer = QgsVectorLayer(str(path), tr("Labelled plots"), "ogr")
-    if layer.geometryType() != Qgis.GeometryType.Polygon or layer.fields().lookupField(FIELD) < 0:
-        raise InputError(
-            tr("{} is not a polygon layer with a field “value”. Choose a new file for the picks.").format(path)
-        )
+    loaded = (layer for layer in QgsProject.instance().mapLayers().values() if isinstance(layer, QgsVectorLayer))
+    found = [layer for layer in loaded if Path(layer.source().partition("|")[0]).resolve() == path]
+    layer = found[0] if found else QgsVectorLayer(str(path), tr("Labelled plots"), "ogr")
+    decimal = [field.name() for field in layer.fields() if field.type() == QMetaType.Type.Double]
+    if layer.geometryType() != Qgis.GeometryType.Polygon or FIELD not in decimal:
+        text = tr("{} is not a polygon layer with a decimal field “value”. Choose a new file for the picks.")
+        raise InputError(text.format(path.name))
+    if found:
+        return layer
     apply_style(layer, "support")
     labels, text, halo = QgsPalLayerSettings(), QgsTextFormat(), QgsTextBufferSettings()
     halo.setEnabled(True)

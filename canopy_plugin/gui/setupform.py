@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsApplication, QgsProject, QgsRasterLayer, QgsVectorLayer
 from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsFileWidget, QgsMapLayerComboBox
-from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QWidget
+from qgis.PyQt.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
 from ...processing_provider import parameters
 from ...processing_provider.base import tr
@@ -24,6 +25,7 @@ ENTRY = "Canopy", "picker"
 class Setup:
     image: QgsRasterLayer
     target: str
+    variable: str  # the target, or the user's name for their own
     per_area: bool
     plots: QgsVectorLayer | None
     plot_size: float
@@ -48,6 +50,8 @@ class SetupForm(QWidget):
         ):
             self.target.addItem(label, name)
         self.method.addItems(ESTIMATORS)
+        self.variable = QLineEdit()
+        self.variable.setPlaceholderText(tr("Its name, such as biomass"))
         self.per_area = QCheckBox(tr("It is a total, which grows with area"))
         self.plot_size.setDecimals(0)
         self.plot_size.setRange(*LIMITS["plot_size"])
@@ -63,8 +67,10 @@ class SetupForm(QWidget):
         more = QgsCollapsibleGroupBoxBasic(tr("More"))
         _rows(more, {tr("Keep picks in"): self.picks_file, tr("Method"): self.method, tr("Own model"): self.model_file})
         more.setCollapsed(True)
-        rows = {tr("Aerial image"): self.image, tr("Estimate"): self.target, "": self.per_area, tr("Plots"): self.plots}
-        _rows(self, rows | {tr("Cell size"): self.plot_size, tr("Values from"): self.canopy}).addRow(more)
+        rows = {tr("Aerial image"): self.image, tr("Estimate"): self.target, " ": self.variable, "": self.per_area}
+        _rows(
+            self, rows | {tr("Plots"): self.plots, tr("Cell size"): self.plot_size, tr("Values from"): self.canopy}
+        ).addRow(more)
         self.layout().setContentsMargins(0, 0, 0, 0)
         self.canopy.setToolTip(tr("A canopy height raster, such as one from LiDAR, that covers some of the plots."))
         self.target.currentIndexChanged.connect(self._show_what_applies)
@@ -75,25 +81,32 @@ class SetupForm(QWidget):
         image, target = self.image.currentLayer(), self.target.currentData()
         if image is None:
             raise InputError(tr("Add an aerial photo to the map first."))
+        own = target == "other"
+        variable = (self.variable.text().strip().lower() if own else "") or target
         typed = self.picks_file.filePath().strip()
         return Setup(
             image,
             target,
-            self.per_area.isChecked(),
+            variable,
+            own and self.per_area.isChecked(),
             self.plots.currentLayer(),
             self.plot_size.value(),
-            self.canopy.currentLayer() if target != "other" else None,
-            Path(typed).with_suffix(".gpkg").resolve() if typed else self._picks_file(image, target),
+            None if own else self.canopy.currentLayer(),
+            Path(typed).with_suffix(".gpkg").resolve() if typed else self._picks_file(image, variable),
             self.method.currentText(),
             self.model_file.filePath() or None,
         )
 
-    def remember(self, setup: Setup) -> None:
-        project, layers = QgsProject.instance(), {"image": setup.image, "plots": setup.plots, "canopy": setup.canopy}
+    def remember(self, setup: Setup, picks: QgsVectorLayer) -> None:
+        """Layers go by their ids, which hold however the project is moved."""
+        layers = {"image": setup.image, "plots": setup.plots, "canopy": setup.canopy, "picks": picks}
         state = {name: None if layer is None else layer.id() for name, layer in layers.items()}
-        state |= {name: getattr(setup, name) for name in ("target", "per_area", "plot_size", "method")}
-        state |= {"picks_file": project.writePath(str(setup.picks_file)), "typed": bool(self.picks_file.filePath())}
-        project.writeEntry(*ENTRY, json.dumps(state | {"model_file": project.writePath(setup.model_file or "")}))
+        state |= {
+            name: getattr(setup, name)
+            for name in ("target", "variable", "per_area", "plot_size", "method", "model_file")
+        }
+        state |= {"picks_file": str(setup.picks_file), "typed": bool(self.picks_file.filePath())}
+        QgsProject.instance().writeEntry(*ENTRY, json.dumps(state))
 
     def recall(self) -> bool:
         """Whether the project was in the middle of picking."""
@@ -108,28 +121,33 @@ class SetupForm(QWidget):
         self.method.setCurrentText(state["method"])
         self.per_area.setChecked(state["per_area"])
         self.plot_size.setValue(state["plot_size"])
-        self.model_file.setFilePath(project.readPath(state["model_file"]))
-        self.picks_file.setFilePath(project.readPath(state["picks_file"]) if state["typed"] else "")
+        self.variable.setText("" if state["variable"] == state["target"] else state["variable"])
+        self.model_file.setFilePath(state["model_file"] or "")
+        self.picks_file.setFilePath(state["picks_file"] if state["typed"] else "")
         return True
 
-    def _picks_file(self, image: QgsRasterLayer, target: str) -> Path:
-        """The same image and target lead to the same file, so picks are found again after a crash."""
+    def _picks_file(self, image: QgsRasterLayer, variable: str) -> Path:
+        """The same image and variable lead to the same file, so picks are found again after a crash."""
         project, state = QgsProject.instance(), _remembered()
-        if state and not state["typed"] and (state["image"], state["target"]) == (image.id(), target):
-            return Path(project.readPath(state["picks_file"])).resolve()
-        name = f"{Path(image.source()).stem[:40]}_{target}_picks_{zlib.crc32(image.source().encode()):08x}.gpkg"
+        if state and not state["typed"] and (state["image"], state["variable"]) == (image.id(), variable):
+            return Path(state["picks_file"]).resolve()
+        words = re.sub(r"\W+", "_", f"{Path(image.source()).stem[:40]}_{variable[:40]}")
+        name = f"{words}_picks_{zlib.crc32((image.source() + variable).encode()):08x}.gpkg"
         homeless = Path(QgsApplication.qgisSettingsDirPath(), "canopy", name)
         return (homeless if homeless.exists() or not project.homePath() else Path(project.homePath(), name)).resolve()
 
     def _show_what_applies(self) -> None:
         own = self.target.currentData() == "other"
+        self.variable.setVisible(own)
         self.per_area.setVisible(own)
         self.canopy.setEnabled(not own)
         self.plot_size.setEnabled(self.plots.currentLayer() is None)
 
 
 def _remembered() -> dict[str, Any]:
-    return json.loads(QgsProject.instance().readEntry(*ENTRY, "{}")[0])
+    state = json.loads(QgsProject.instance().readEntry(*ENTRY, "{}")[0])
+    picks = QgsProject.instance().mapLayer(state.get("picks", ""))
+    return state if picks is None else state | {"picks_file": picks.source().partition("|")[0]}
 
 
 def _layers(kind: Qgis.LayerFilter, none: str = "") -> QgsMapLayerComboBox:

@@ -25,9 +25,10 @@ from .california import model_labelled_patches
 from .places import CREDITS, training_data
 
 SCHEDULES = {
-    "accurate": Schedule(epochs=2, steps_per_epoch=1000, batch_size=8, patience=2, learning_rate=1e-3),
+    "accurate": Schedule(epochs=3, steps_per_epoch=1200, batch_size=8, patience=3, learning_rate=1e-3),
+    "widened": Schedule(epochs=1, steps_per_epoch=600, batch_size=8, patience=1, learning_rate=5e-4, seed=1),
     "light": Schedule(epochs=4, steps_per_epoch=3600, batch_size=24, patience=4, learning_rate=8e-4),
-    "distilled": Schedule(epochs=1, steps_per_epoch=2000, batch_size=24, patience=1, learning_rate=3e-4),
+    "distilled": Schedule(epochs=1, steps_per_epoch=3000, batch_size=24, patience=1, learning_rate=3e-4),
 }
 FOREST_BONUS = 3
 SHARES = {

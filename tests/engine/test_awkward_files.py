@@ -32,13 +32,14 @@ def test_true_alpha(predict, real_data):
 
 
 def test_web_mercator(predict):
-    valid, epsg, warnings = predict("awkward/cogeo.tif")
-    assert (epsg, warnings) == (32652, [])
+    valid, epsg, (warning,) = predict("awkward/cogeo.tif")
+    assert epsg == 32652
+    assert "snow" in warning
     assert valid.sum() == pytest.approx((1024 * 0.597164 * np.cos(np.radians(37.67))) ** 2, rel=0.01)
 
 
 def test_coarse_degrees(predict):
-    _, epsg, (warning,) = predict("awkward/3320D_2010_315_RGB_LATLNG.tif")
+    _, epsg, (warning, *_) = predict("awkward/3320D_2010_315_RGB_LATLNG.tif")
     assert epsg == 32734
     assert "coarser than the model" in warning
 

@@ -37,13 +37,16 @@ def run_as_task(name, parameters, feedback, context=None):
 
 
 def test_every_algorithm_has_help(plugin):
-    algorithms = plugin.provider.algorithms()
+    algorithms = plugin.providers[0].algorithms()
     assert {"predict", "train", "evaluate"} <= {each.name() for each in algorithms}
     assert all(each.shortHelpString() and each.group() and not each.icon().isNull() for each in algorithms)
 
 
 def test_versions_agree(plugin):
-    assert f"\nversion={plugin.provider.versionInfo()}\n" in Path(canopy.__file__).with_name("metadata.txt").read_text()
+    assert (
+        f"\nversion={plugin.providers[0].versionInfo()}\n"
+        in Path(canopy.__file__).with_name("metadata.txt").read_text()
+    )
 
 
 def test_results_load_styled(town_files, qgis_new_project, monkeypatch):

@@ -40,6 +40,7 @@ class User:
         self.dock = PickerDock(self.canvas)
         self.panel = self.dock.panel
         self.dock.show()
+        self.dock.resume()
         self.wait()
 
     def wait(self):
@@ -124,6 +125,9 @@ def test_drawing(user):
     user.enter("30")
     assert user.saved == [(30, 1800)]
     assert user.panel.table.topLevelItemCount() == 1
+    user.press(user.panel.click)
+    user.click(50, 30)
+    assert (user.panel.value.text(), user.panel.estimate.text()) == ("30", "")  # not that of the cell beneath
 
 
 def test_suggestions_labelled_from_a_canopy_raster_then_explained(user, town_files):
@@ -169,12 +173,14 @@ def test_a_reopened_project_goes_on_where_it_left_off(user, tmp_path):
     user.click(60, 60)
     user.enter("7")
     assert user.project.write(str(tmp_path / "town.qgz"))
+    (tmp_path / "moved").mkdir()
+    assert user.project.write(str(tmp_path / "moved" / "town.qgz"))
     user.click(140, 140)
     user.enter("3")  # after the project was last saved
     user.project.clear()
     assert user.dock.picking is None
     user.dock.dispose()
-    assert user.project.read(str(tmp_path / "town.qgz"))
+    assert user.project.read(str(tmp_path / "moved" / "town.qgz"))
     user.open_dock()
     assert [pick["value"] for pick in user.dock.picking.results["support"]] == [7, 3]
     assert user.dock.picking.results["target"]["name"] == "count"
@@ -187,3 +193,13 @@ def test_an_image_that_cannot_be_used_leaves_the_form_with_the_reason(user, town
     assert "“Heights” has one band" in user.dock.message.text()
     assert user.dock.form.isEnabled()
     assert not user.file.exists()
+
+
+def test_picks_of_one_variable_are_never_taken_for_another(user):
+    user.press(user.dock.start_button)
+    user.click(60, 60)
+    user.enter("55")
+    user.press(user.dock.start_button)
+    user.dock.form.target.setCurrentIndex(user.dock.form.target.findData("height"))
+    user.press(user.dock.start_button)
+    assert "holds picks of cover" in user.dock.message.text()

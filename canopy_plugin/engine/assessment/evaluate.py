@@ -10,26 +10,11 @@ from ..files import check_writable
 from ..jobs import EvaluateJob, Results
 from ..provenance import provenance
 from ..raster.canopy import Canopy, CanopyRaster
-from ..raster.grid import Grid
+from ..raster.thumbnail import Thumbnail
 from ..raster.windows import Tile, Tiling, ahead, bounded_cache
 from .scores import Tally, without_nan
 
 WINDOW_SIDE = 1024
-MAP_SIDE = 800
-
-
-class _AgreementMap:
-    """Every nth pixel as 2 × (true canopy) + (mapped canopy), or NaN."""
-
-    def __init__(self, grid: Grid) -> None:
-        self._step = math.ceil(max(grid.width, grid.height) / MAP_SIDE)
-        self.classes = np.full([math.ceil(side / self._step) for side in (grid.height, grid.width)], np.nan)
-
-    def add(self, tile: Tile, predicted: Canopy, truth: Canopy) -> None:
-        step, spans = self._step, tile.core.toslices()
-        picked = tuple(slice(-span.start % step, None, step) for span in spans)
-        placed = tuple(slice(math.ceil(span.start / step), math.ceil(span.stop / step)) for span in spans)
-        self.classes[placed] = 2 * np.floor(truth.cover[picked] + 0.5) + np.floor(predicted.cover[picked] + 0.5)
 
 
 def run(job: EvaluateJob, feedback: Feedback) -> Results:
@@ -68,12 +53,12 @@ def _compare(job: EvaluateJob, feedback: Feedback) -> tuple[Tally, np.ndarray, f
             part = grid.subgrid(tile.core)
             return tile, predicted.read(part), labels.read(part)
 
-        tiling, agreement = Tiling(grid, WINDOW_SIDE), _AgreementMap(grid)
+        tiling, agreement = Tiling(grid, WINDOW_SIDE), Thumbnail(grid)
         tally = Tally(heights=predicted.has_heights and labels.has_heights)
         with ahead(read, tiling) as windows:
             for tile, mapped, truth in track(windows, len(tiling), feedback, "Comparing"):
                 tally.add(mapped, truth)
-                agreement.add(tile, mapped, truth)
+                agreement.add(tile.core, 2 * np.floor(truth.cover + 0.5) + np.floor(mapped.cover + 0.5))
     if not tally.pixels:
         raise InputError(f"No pixel is known in both {job.predicted} and {job.labels}. Check their nodata values.")
-    return tally, agreement.classes, tally.pixels * math.prod(grid.pixel_metres()) / 1e4
+    return tally, agreement.values, tally.pixels * math.prod(grid.pixel_metres()) / 1e4

@@ -16,6 +16,8 @@ from .methods import by_paper
 CONFIDENCE = 0.9
 # Until support says otherwise, errors are taken to be this share of the spread of the estimates.
 PRIOR_ERROR, PRIOR_PLOTS = 0.8, 2
+# Nor less than this share of their mean, plus so many metres, points or trees a hectare, however alike they are.
+LEAST_PRIOR_ERROR, LEAST_ERRORS = 0.2, {"height": 1.5, "cover": 3, "count": 5}
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,9 @@ def _half_widths(land: Landscape, estimate: Estimate, observed: np.ndarray, weig
     plots = weights.sum() ** 2 / np.sum(weights**2) if known.any() else 0
     squares = plots * np.average(errors**2, weights=weights) if known.any() else 0
     if (prior := land.prior(land.plots)) is not None:
-        guess = PRIOR_ERROR * prior.std() / spread(np.array(typical))
+        guess = max(
+            PRIOR_ERROR * prior.std(), LEAST_PRIOR_ERROR * abs(prior.mean()) + LEAST_ERRORS.get(land.target.name, 0)
+        ) / spread(np.array(typical))
         plots, squares = plots + PRIOR_PLOTS, squares + PRIOR_PLOTS * guess**2
     if not plots:
         return np.full(len(estimate.values), np.nan)

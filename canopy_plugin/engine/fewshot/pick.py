@@ -12,7 +12,7 @@ from ..jobs import PickJob, Results
 from . import choose
 from .adapt import Adapted, adapt, typical_error
 from .landscape import Landscape
-from .preview import write_preview
+from .preview import value_range, write_preview
 from .site import Site, open_site
 from .suggest import eligible
 from .support import Labelled, read_support
@@ -22,11 +22,15 @@ DRIVERS = 5
 
 
 def run(job: PickJob, feedback: Feedback) -> Results:
-    site = open_site(job, feedback)
-    land = site.landscape(job)
+    site = open_site(job, feedback, job.token)
+    land = site.landscape(job, feedback)
     labelled = read_support(job, site, land, feedback)
     can_estimate = labelled or (land.prior(land.plots) is not None)
-    adapted = adapt(land, labelled.support if labelled else None, job.method if labelled else "auto") if can_estimate else None
+    adapted = (
+        adapt(land, labelled.support if labelled else None, job.method if labelled else "auto")
+        if can_estimate
+        else None
+    )
     scale = land.target.scale(site.plots.hectares)
 
     open_to_label = eligible(site, labelled)
@@ -94,8 +98,7 @@ def _plot(
 def _spread(values: np.ndarray, land: Landscape, labelled: Labelled | None) -> Results:
     """The range of the values, how many plots lie in each part of it, and the values of the sample."""
     ends = [*np.percentile(values[land.sample], [0.5, 99.5]), *(labelled.observed if labelled else ())]
-    low, high = float(min(ends)), float(max(ends))
-    high = high if high > low else low + 1
+    low, high = value_range(np.array(ends))
     counts = np.histogram(values.clip(low, high), BINS, (low, high))[0]
     return {
         "range": [low, high],

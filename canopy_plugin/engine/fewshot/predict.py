@@ -21,9 +21,7 @@ def run(job: FewShotJob, feedback: Feedback) -> Results:
     if job.report:
         check_writable(job.report, feedback)
     site = open_site(job, feedback)
-    land = site.landscape(job)
-    if land.target.name != job.target:
-        feedback.info(f"The model was trained for the target {land.target.name}, so that is what it estimates.")
+    land = site.landscape(job, feedback)
     labelled = read_support(job, site, land, feedback)
     if job.support and not labelled:
         raise InputError(

@@ -53,3 +53,9 @@ def _draw(site: Site) -> tuple[np.ndarray, Affine]:
     columns, rows = ~transform @ ((corners[:, :2] + corners[:, 2:]) / 2).T
     found[rows.astype(int), columns.astype(int)] = np.arange(len(plots))
     return found, transform
+
+
+def value_range(values: np.ndarray) -> tuple[float, float]:
+    """Wide enough to divide, even if the values differ by rounding alone."""
+    low, high = float(values.min()), float(values.max())
+    return low, high if high - low > 1e-4 * abs(low) + 1e-12 else low + max(abs(low) / 10, 1)

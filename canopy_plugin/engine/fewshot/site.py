@@ -36,14 +36,15 @@ class Site:
         self.model, self.sha256 = headfile.load(path), hashlib.sha256(path.read_bytes()).hexdigest()
         device = choose_device(job.device)
         self._encoder = headfile.open_encoder(self.model.info.encoder, path, job.encoder_folder, device, feedback)
-        imagery.check_resolution(max(self._encoder.resolution, TRAINED_RESOLUTION), feedback)
+        self.resolution = max(self._encoder.resolution, TRAINED_RESOLUTION)
+        imagery.check_resolution(self.resolution, Feedback())  # refuses now; `open_site` warns every time
         self.grid = imagery.metric_grid(self._encoder.resolution)
         if job.plots:
             self.geometries = read_polygons(job.plots, self.grid.crs).geometries
             shapes: object = hashlib.sha256(b"".join(shapely.to_wkb(self.geometries))).hexdigest()
         else:
             self.geometries, shapes = self._cells(job.plot_size), job.plot_size
-        key = cache.fingerprint(imagery.dataset.files, job.image.crs, job.bands, shapes, self.sha256, __version__)
+        key = _fingerprint(imagery, [], job.bands, shapes, self.sha256, __version__)
         described = cache.cached(
             job.cache_folder, key, lambda: describe(self.geometries, imagery, self._encoder, feedback), feedback
         )
@@ -55,11 +56,16 @@ class Site:
         self._landscapes: dict[Target, Landscape] = {}
         self._extra: dict[bytes, Described] = {}
 
-    def landscape(self, job: PlotsJob) -> Landscape:
+    def landscape(self, job: PlotsJob, feedback: Feedback) -> Landscape:
         """A model that knows one target estimates that, whatever was asked for."""
-        target = Target.named(job.target, job.per_area)
+        target = asked = Target.named(job.target, job.per_area)
         if len(self.model.heads) == 1:
             target = Target.named(next(iter(self.model.heads)), self.model.info.per_area)
+        if job.per_area and target.name == "other" and not target.per_area:
+            raise InputError("The model was trained without PER_AREA. Switch that off, or train it again with it on.")
+        if target != asked:
+            total = ", as a total that grows with area" * target.per_area
+            feedback.warn(f"The model was trained for the target {target.name}{total}, so that is what it estimates.")
         if target not in self._landscapes:
             self._landscapes = {target: Landscape(self.plots.descriptors, self.model, target)}
         return self._landscapes[target]
@@ -106,14 +112,33 @@ def alike(these: np.ndarray, those: np.ndarray) -> np.ndarray:
 _last: dict[str | None, Site] = {}
 
 
-def open_site(job: PlotsJob, feedback: Feedback) -> Site:
+def open_site(job: PlotsJob, feedback: Feedback, token: str | None = None) -> Site:
     with bounded_cache(), Imagery(job.image, job.bands) as imagery:
         # A GeoPackage's edits wait in a file beside it, and a shapefile is several.
         layers = [Path(job.plots.path)] if job.plots else []
         parts = [str(part) for path in layers for part in (path, *sorted(path.parent.glob(f"{escape(path.stem)}.*")))]
-        files = [*imagery.dataset.files, *parts, *filter(None, [job.model_file])]
-        key = cache.fingerprint(files, job.image, job.bands, job.plots, job.plot_size, job.device)
+        key = (
+            _fingerprint(
+                imagery,
+                [*parts, *filter(None, [job.model_file])],
+                job.image,
+                job.bands,
+                job.plots,
+                job.plot_size,
+                job.device,
+            )
+            or token
+        )
         if key is None or key not in _last:
             _last.clear()
             _last[key] = Site(job, imagery, feedback)
+        imagery.check_resolution(_last[key].resolution, feedback)
     return _last[key]
+
+
+def _fingerprint(imagery: Imagery, others: list[str], *settings: object) -> str | None:
+    # QGIS rewrites .aux.xml files unasked, so what one might change stands in for it.
+    dataset = imagery.dataset
+    files = [file for file in dataset.files if not file.endswith(".aux.xml")]
+    read_as = imagery.grid.crs.to_wkt(), tuple(dataset.transform), dataset.nodatavals, dataset.colorinterp
+    return cache.fingerprint([*files, *others], read_as, *settings) if files else None

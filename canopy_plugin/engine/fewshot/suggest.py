@@ -17,7 +17,7 @@ WHOLE = 0.95
 
 def run(job: SuggestSupportJob, feedback: Feedback) -> Results:
     site = open_site(job, feedback)
-    land = site.landscape(job)
+    land = site.landscape(job, feedback)
     labelled = read_support(job, site, land, feedback)
     open_to_label, labels = eligible(site, labelled), np.full(len(land), np.nan)
     if job.plots and job.label_field:

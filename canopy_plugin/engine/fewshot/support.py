@@ -7,16 +7,15 @@ import shapely
 
 from ..errors import InputError
 from ..feedback import Feedback
-from ..jobs import PlotsJob
+from ..jobs import PickJob, PlotsJob
 from ..plots import numbers
-from ..vector import read_polygons
-from .describe import Described
+from ..vector import listed, read_polygons
 from .landscape import Landscape, Support
 from .site import Site, alike
+from .targets import Target
 
 MAX_SUPPORT = 2000
-NAMED = 8  # features in one message
-PLAINLY_PERCENT = 10
+PLAINLY_PERCENT = 5
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,9 @@ def read_support(job: PlotsJob, site: Site, land: Landscape, feedback: Feedback)
     def without(dropped: np.ndarray, why: str) -> None:
         nonlocal ids, polygons, values
         if dropped.any():
-            listed = ", ".join(map(str, ids[dropped][:NAMED])) + (", …" if dropped.sum() > NAMED else "")
-            feedback.warn(f"{dropped.sum()} plot(s) of {job.support} {why}, and are not used: feature {listed}.")
+            feedback.warn(
+                f"{dropped.sum()} plot(s) of {job.support} {why}, and are not used: feature {listed(ids[dropped])}."
+            )
             ids, polygons, values = ids[~dropped], polygons[~dropped], values[~dropped]
 
     without(np.isnan(values), f"have no value in {job.field}")
@@ -62,18 +62,18 @@ def read_support(job: PlotsJob, site: Site, land: Landscape, feedback: Feedback)
     without(~described.usable, f"lie mostly off the valid pixels of {job.image}")
     if not len(ids):
         return None
-    return _labelled(ids, polygons, values, described[np.flatnonzero(described.usable)], land, job)
-
-
-def _labelled(
-    ids: np.ndarray, polygons: np.ndarray, values: np.ndarray, described: Described, land: Landscape, job: PlotsJob
-) -> Labelled:
-    signals, scale = land.signals(described.descriptors), land.target.scale(described.hectares)
-    prior = land.prior(signals)
-    like_shares = len(values) >= 3 and 0 < values.max() <= 1 and prior is not None and prior.mean() > PLAINLY_PERCENT
-    if land.target.name == "cover" and like_shares:
-        raise InputError(f"Every value of {job.field} is from 0 to 1, but cover is in percent. Multiply them by 100.")
+    described = described[np.flatnonzero(described.usable)]
+    signals, scale = land.signals(described.descriptors), target.scale(described.hectares)
+    if not isinstance(job, PickJob):  # the picker asks for percent in so many words
+        check_percent(target, values, land.prior(signals), job.field)
     return Labelled(ids, polygons, scale, Support(signals, values / scale))
+
+
+def check_percent(target: Target, values: np.ndarray, expected: np.ndarray | None, field: str | None) -> None:
+    """Cover may truly be under 1% everywhere, unless the imagery says otherwise."""
+    like_shares = target.name == "cover" and len(values) >= 3 and 0 < values.max() <= 1
+    if like_shares and (expected is None or expected.mean() > PLAINLY_PERCENT):
+        raise InputError(f"Every value of {field} is from 0 to 1, but cover is in percent. Multiply them by 100.")
 
 
 def _first_alike(polygons: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ from .encoders import Encoder
 from .estimators import nearest
 from .headfile import FewShotInfo, FewShotModel
 from .site import TRAINED_RESOLUTION
-from .support import MAX_SUPPORT
+from .support import MAX_SUPPORT, check_percent
 from .targets import Target
 
 MIN_PLOTS = 30
@@ -42,6 +42,7 @@ def run(job: TrainFewShotJob, feedback: Feedback) -> Results:
     target = Target.named(job.target, job.per_area)
     views, values, places = _read(job, target, encoder, feedback)
 
+    check_percent(target, values, None, job.field)
     held_out = _held_out(places, job.seed)
     kinds = tuple(headfile.KINDS) if job.method == "both" else (job.method,)
     trial = fit_heads(views[:, ~held_out], values[~held_out], kinds, job.steps, job.seed, feedback)

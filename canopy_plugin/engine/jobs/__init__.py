@@ -3,6 +3,7 @@
 QGIS's process imports this package, so it uses the standard library alone.
 """
 
+from .assessment import CHOICES_FIELD, LABEL_FIELD, CanopyChangeJob, EstimateAreaJob, SamplePointsJob, ZonalCanopyJob
 from .base import (
     BUNDLED_MODELS,
     DEVICES,
@@ -27,7 +28,7 @@ from .fewshot import (
     SuggestSupportJob,
     TrainFewShotJob,
 )
-from .inputs import Area, Cloud, Dataset, Polygons, Raster
+from .inputs import Area, Cloud, Dataset, Points, Polygons, Raster
 from .lidar import DetectTreesJob, LabelPlotsJob, LidarChmJob, MakeLabelsJob, TreeSearch
 from .mapping import EvaluateJob, PredictJob, TrainJob
 from .matching import MATCHINGS, METHODS, SCOPES, SELECTIONS, CompareMatchingJob, Matching, MatchJob
@@ -48,4 +49,8 @@ JOBS: dict[str, type[Job]] = {
     "suggestsupport": SuggestSupportJob,
     "trainfewshot": TrainFewShotJob,
     "pick": PickJob,
+    "zonalcanopy": ZonalCanopyJob,
+    "canopychange": CanopyChangeJob,
+    "samplepoints": SamplePointsJob,
+    "estimatearea": EstimateAreaJob,
 }

@@ -95,6 +95,7 @@ class PickJob(PlotsJob):
     preview: str | None = None
     probe: tuple[float, float] | None = None  # in the CRS that an earlier result named
     skipped: tuple[int, ...] = ()  # suggestions that the user passed over
+    token: str | None = None  # jobs that share one take imagery that is not on a disk to be unchanged
 
     def __post_init__(self) -> None:
         super().__post_init__()

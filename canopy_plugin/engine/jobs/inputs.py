@@ -36,6 +36,11 @@ class Polygons(Dataset):
 
 
 @dataclass(frozen=True)
+class Points(Dataset):
+    """The first layer of any vector file that GDAL opens."""
+
+
+@dataclass(frozen=True)
 class Cloud(Dataset):
     """A LAS, LAZ or COPC file, or a virtual point cloud (.vpc) that lists some."""
 

@@ -1,6 +1,7 @@
 """Training labels: any raster of height above ground, made into a canopy raster on an image's grid."""
 
 import math
+from functools import partial
 
 import numpy as np
 import rasterio
@@ -16,12 +17,13 @@ from ..raster import output
 from ..raster.canopy import CanopyRaster
 from ..raster.grid import Grid, transformer
 from ..raster.imagery import Imagery
+from ..raster.shift import Shift, estimate_shift
 from ..raster.windows import Tile, Tiling, ahead, bounded_cache
 from ..units import METRES_PER, declared_vertical_unit, implied_vertical_unit
 from ..vector import read_polygons, reproject
-from .shift import Shift, estimate_shift
 
 WINDOW_SIDE = 1024
+MAX_HEIGHT = 25  # metres, when matching tall things to green things; or one tower would decide
 TOO_DARK = 45  # of 255, in both red and near infrared: haze and noise then decide NDVI
 
 
@@ -101,15 +103,30 @@ def _shift(
 ) -> Shift:
     if not job.max_shift:
         return Shift(0, 0)
-    shift = estimate_shift(heights, imagery, infrared, grid, math.ceil(job.max_shift), feedback)
+
+    def tall(part: Grid) -> np.ndarray:
+        return np.minimum(heights.read_heights(part), MAX_HEIGHT)
+
+    shift = estimate_shift(tall, partial(_greenness, imagery, infrared), grid, math.ceil(job.max_shift), feedback)
     if shift is None:
         feedback.warn(f"The heights match the image at no shift within {job.max_shift:g} m, so they are not moved.")
         return Shift(0, 0)
     # Whole pixels of the height raster, so that moving it does not blur it.
     step = min(heights.grid.nominal_pixel(), 1)
     shift = Shift(*(round(round(metres / step) * step, 3) for metres in shift))
-    feedback.info(f"The heights are moved {shift.east:g} m east and {shift.north:g} m north to match the image.")
+    feedback.info(f"The heights are moved {shift} to match the image.")
     return shift
+
+
+def _greenness(imagery: Imagery, infrared: int | None, grid: Grid) -> np.ndarray:
+    if infrared:
+        (red, near), valid = imagery.read_red_and_infrared(infrared, grid)
+        index = (near - red) / (near + red + 1)
+    else:
+        rgb, valid = imagery.read(grid)
+        red, green, blue = rgb.astype(np.float32).transpose(2, 0, 1)
+        index = (2 * green - red - blue) / (red + green + blue + 1)
+    return np.where(valid, index, np.nan)
 
 
 def _in_pixels(shift: Shift, metric: Grid, grid: Grid) -> np.ndarray:

@@ -33,14 +33,16 @@ class ModelView:
 
     def __init__(self, imagery: Imagery, model: Model, feedback: Feedback) -> None:
         self.grid = imagery.metric_grid(model.info.resolution)
-        self._picture, self._matcher = Picture.of(imagery, self.grid), None
+        self._imagery, self._matcher = imagery, None
         if matching := model.info.matching:
             bank = Bank(model.source_statistics, model.info.resolution)
-            self._matcher = Matcher(self._picture, bank, matching, feedback)
+            self._matcher = Matcher(Picture.of(imagery, self.grid), bank, matching, feedback)
 
     def read(self, part: Grid) -> Pixels:
         """`part` has the pixels of `grid`, and may reach beyond it."""
-        return (self._matcher or self._picture).read(self.grid.window_over(part.bounds, part.crs))
+        if self._matcher is None:
+            return self._imagery.read(part)
+        return self._matcher.read(self.grid.window_over(part.bounds, part.crs))
 
     def report(self) -> dict[str, str]:
         return self._matcher.report() if self._matcher else {}

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 from huggingface_hub import hf_hub_download
 from tqdm import tqdm
 
@@ -38,7 +39,7 @@ class Encoder:
     def _download(self, feedback: Feedback) -> Path:
         try:
             return Path(hf_hub_download(self.repository, FILE_NAME, revision=self.revision, tqdm_class=_bar(feedback)))
-        except OSError as error:
+        except (OSError, httpx.HTTPError) as error:
             raise CanopyError(
                 f"Cannot download the encoder {self.repository}. Connect to the internet once, or choose MODEL fast. "
                 f"Or save {self.address} on another computer, and give its folder as ENCODER_FOLDER."

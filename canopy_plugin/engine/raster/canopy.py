@@ -4,16 +4,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from rasterio.windows import Window
+from rasterio.windows import Window, intersect
 
 from ..errors import InputError
 from ..feedback import Feedback
 from ..jobs import MIN_HEIGHT, Raster
 from ..units import LOWEST, TALLEST, implied_vertical_unit
 from .grid import Grid
-from .output import PROBABILITY
+from .output import CHANGE, PROBABILITY
 from .resample import Pixels, resample
 from .source import Source
+from .windows import overlap
 
 UNIT_NAMES = {
     **dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0),
@@ -45,6 +46,25 @@ class CanopyRaster(Source):
         """The canopy raster itself on any grid: a pixel is canopy if half of it is."""
         cover, height = self.read(target)
         return np.where(cover >= 0.5, height, cover * 0)
+
+    def read_own(self, window: Window) -> np.ndarray:
+        """The canopy raster on its own pixels. A cover raster gives 1 for canopy."""
+        (stored,), known = self._read_bands((1,), window)
+        height = self._metres(stored)
+        known &= (height >= LOWEST) & (height <= TALLEST)
+        found = np.where(height >= self.min_height, height, 0) if self.has_heights else (stored == 1).astype(np.float32)
+        found[~known] = np.nan
+        return found
+
+    def read_cover(self, target: Grid) -> np.ndarray:
+        """The share of each pixel under canopy, on any grid."""
+        window = self.grid.window_of(target)
+        if window is None or not intersect(window, self.grid.window):
+            return self.read(target).cover
+        inside, place = overlap(window, self.grid.window)
+        cover = np.full((target.height, target.width), np.nan, np.float32)
+        cover[place] = np.sign(self.read_own(inside))
+        return cover
 
     def check_open_ground(self) -> None:
         """Shares of canopy mean nothing if all open ground is marked as unknown."""
@@ -86,11 +106,8 @@ class CanopyRaster(Source):
         return not (plausible.size and (plausible == 1).all())
 
     def _read_window(self, window: Window) -> Pixels:
-        (stored,), known = self._read_bands((1,), window)
-        height = self._metres(stored)
-        known &= (height >= LOWEST) & (height <= TALLEST)
-        cover = height >= self.min_height if self.has_heights else stored == 1
-        return np.stack([cover, np.where(cover, height, 0)]), known
+        found = self.read_own(window)
+        return np.stack([found > 0, np.fmax(found, 0)]), found >= 0
 
     def _metres(self, stored: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
@@ -102,3 +119,5 @@ class CanopyRaster(Source):
             raise InputError(f"{self.raster} has {self.dataset.count} bands, not one. {way_out}")
         if self.dataset.descriptions[0] == PROBABILITY.description:
             raise InputError(f"{self.raster} holds probabilities. {way_out}")
+        if self.dataset.descriptions[0] == CHANGE.description:
+            raise InputError(f"{self.raster} holds classes of change. {way_out}")

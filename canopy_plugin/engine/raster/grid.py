@@ -51,6 +51,15 @@ class Grid:
         across, down = self.crs.get_geod().inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])[2]  # type: ignore[union-attr]
         return float(across), float(down)
 
+    def pixel_areas(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The ground area in m² of a pixel at each of some places."""
+        lon, lat = self._to_degrees(columns + np.array([[0], [1], [0]]), rows + np.array([[0], [0], [1]]))
+        bearings, _, sides = self.crs.get_geod().inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])  # type: ignore[union-attr]
+        return sides[0] * sides[1] * abs(np.sin(np.radians(bearings[0] - bearings[1])))
+
+    def pixel_area(self) -> float:
+        return float(self.pixel_areas(np.array([self.width / 2]), np.array([self.height / 2]))[0])
+
     def metric(self, resolution: float) -> "Grid":
         """The north-up grid of `resolution` ground metres over the same ground.
 

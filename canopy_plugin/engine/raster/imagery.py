@@ -13,6 +13,7 @@ from ..jobs import Raster
 from .grid import Grid
 from .resample import Pixels, Reader, resample
 from .source import Source
+from .windows import overlap
 
 RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 # Pixel sizes, as multiples of the model's.
@@ -130,8 +131,7 @@ def _unresampled(read: Reader, window: Window, grid: Grid) -> Pixels:
     shape = window.height, window.width
     rgb, valid = np.zeros((*shape, 3), np.uint8), np.zeros(shape, bool)
     if intersect(window, grid.window):
-        inside = window.intersection(grid.window)
-        here = Window(inside.col_off - window.col_off, inside.row_off - window.row_off, inside.width, inside.height)
-        values, valid[here.toslices()] = read(inside)
-        rgb[here.toslices()] = cv2.merge(list(values * valid[here.toslices()]))
+        inside, place = overlap(window, grid.window)
+        values, valid[place] = read(inside)
+        rgb[place] = cv2.merge(list(values * valid[place]))
     return rgb, valid

@@ -34,6 +34,13 @@ COVER = Band("Canopy cover", "uint8", 255, overviews=Resampling.nearest, colours
 HEIGHT = Band("Canopy height", unit="m")
 TERRAIN, SURFACE = Band("Ground elevation", unit="m"), Band("Surface elevation", unit="m")
 PROBABILITY = Band("Canopy probability")
+CHANGE = Band(
+    "Canopy change",
+    "uint8",
+    255,
+    overviews=Resampling.nearest,
+    colours={0: (255,) * 4, 1: (166, 217, 160, 255), 2: (44, 123, 182, 255), 3: (230, 97, 1, 255)},
+)
 UNCERTAINTY = Band("Chance that cover is wrong"), Band("Expected height error", unit="m")
 Bands = Band | tuple[Band, ...]  # those of one file, which share all but description and unit
 

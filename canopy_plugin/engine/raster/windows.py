@@ -67,6 +67,12 @@ def _spans(offset: int, length: int, size: int, halo: int, stride: int) -> list[
     return spans
 
 
+def overlap(window: Window, other: Window) -> tuple[Window, tuple[slice, slice]]:
+    """What two windows share, and where that lies in the first."""
+    inside = window.intersection(other)
+    return inside, Tile(inside, window).core_in_context
+
+
 def bounded_cache() -> rasterio.Env:
     """Enter this to stream, or GDAL keeps the blocks that pass until they fill 5% of the machine's memory."""
     return rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES)

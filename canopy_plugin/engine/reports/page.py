@@ -37,6 +37,10 @@ def write_report(
     write_whole(path, page.encode(), feedback)
 
 
+def definitions(terms: Mapping[str, str]) -> Section:
+    return Section("Definitions", table=[["Term", "Meaning"], *map(list, terms.items())])
+
+
 def number(value: float, style: str, unit: str = "") -> str:
     return "n/a" if math.isnan(value) else f"{value:{style}}{unit}"
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+from affine import Affine
 
 from ..errors import InputError
 from ..feedback import Feedback, stop_if_cancelled, track
@@ -44,6 +46,22 @@ class Patch:
         pixels["rgb"], pixels["valid"] = image
         pixels["cover"], pixels["height"] = (np.where(pixels["valid"], plane, np.nan) for plane in labels)
         return cls(pixels, grid)
+
+    def rescaled(self, factor: float) -> "Patch":
+        """With `factor` times as many pixels across. Labels are sampled, so that unknown ground stays unknown."""
+        if factor == 1:
+            return self
+        height, width = (max(round(side * factor), 1) for side in self.pixels.shape)
+        rows, columns = (
+            ((np.arange(new) + 0.5) * old / new).astype(int)
+            for new, old in zip((height, width), self.pixels.shape, strict=True)
+        )
+        pixels = self.pixels[np.ix_(rows, columns)]
+        pixels["rgb"] = cv2.resize(
+            self.pixels["rgb"], (width, height), interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
+        )
+        transform = self.grid.transform @ Affine.scale(self.grid.width / width, self.grid.height / height)
+        return replace(self, pixels=pixels, grid=Grid(self.grid.crs, transform, width, height))
 
     @property
     def known(self) -> np.ndarray:

@@ -39,11 +39,12 @@ def run(job: TrainJob, feedback: Feedback) -> Results:
     with bounded_cache():
         pairs = pair_by_overlap(job.images, job.labels, job.bands, start.info.resolution, feedback)
         split = _read(job, pairs, start, feedback)
-        # The model to beat is the starting one as it would be used, with its own matching.
+        # The model to beat is the starting one as it would be used, with its own matching and pixel size.
         unchanged = replace(start, info=replace(start.info, matching=original.info.matching))
         its_split = split if unchanged.info == start.info else _read(job, pairs, unchanged, feedback)
     predictor = Predictor(unchanged, device, choose_dtype(device))
-    before = validate(predictor, its_split.validation, schedule.height_weight, feedback)
+    its_patches = [patch.rescaled(start.info.resolution / original.info.resolution) for patch in its_split.validation]
+    before = validate(predictor, its_patches, schedule.height_weight, feedback)
     start = _acquainted(start, split.training, job.seed)
 
     def keep(model: Model, epoch: Epoch) -> None:

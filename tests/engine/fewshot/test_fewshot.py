@@ -203,3 +203,19 @@ def test_the_bundled_heads_belong_to_the_bundled_encoder():
         target: {"gol", "regression"} for target in ("height", "cover", "count")
     }
     assert headfile.BUNDLED.stat().st_size <= 6_000_000
+
+
+def test_a_lone_plot_without_support_still_has_a_wide_interval(estimate, truth, tmp_path):
+    found = estimate(plots=write_polygons(tmp_path / "one.gpkg", truth["geometry"][50:51]))
+    assert found["upper"][0] - found["lower"][0] > 5
+
+
+def test_a_report_of_equal_estimates(estimate, truth, tmp_path):
+    estimate(truth["geometry"][:3], [30.0] * 3, method="knn", report=str(tmp_path / "r.html"))
+    assert (tmp_path / "r.html").read_text().count("data:image/png") == 2
+
+
+def test_training_refuses_cover_as_shares(town_files, truth, tmp_path):
+    shares = write_polygons(tmp_path / "shares.gpkg", truth["geometry"][:40], known=truth["cover"][:40] / 100)
+    with pytest.raises(InputError, match="cover is in percent"):
+        run(TrainFewShotJob((Raster(str(town_files[0])),), shares, "known", str(tmp_path / "m.safetensors"), "cover"))

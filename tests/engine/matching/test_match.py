@@ -181,3 +181,9 @@ def test_a_file_inside_a_reference_mosaic_is_not_overwritten(city_file, town_fil
     )
     with pytest.raises(OutputError, match="also an input"):
         run(job)
+
+
+def test_an_undeclared_black_collar_is_nodata_up_to_a_windows_edge(match):
+    image = np.tile(noise(64), (1, 1, 18))
+    image[:, :, 1019:] = 0
+    np.testing.assert_array_equal(match(image).mask, image == 0)

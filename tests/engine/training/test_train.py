@@ -51,7 +51,7 @@ def test_fine_tuning_keeps_the_credits_and_adds_the_users(train):
 
 def test_the_seed_decides_the_model(train, tmp_path):
     def trained(seed):
-        train(seed=seed)
+        assert train(seed=seed, model_file=None, learning_rate=None, steps_per_epoch=12)["improved"]
         return (tmp_path / "m.safetensors").read_bytes()
 
     assert trained(1) == trained(1) != trained(2)
@@ -78,8 +78,10 @@ def test_an_interrupted_run_keeps_its_best_model_and_any_earlier_one(train, tmp_
     with pytest.raises(CancelledError):
         train(
             Recorder(lambda recorder: any(line.startswith("Epoch 2") for line in recorder.lines)),
+            model_file=None,
+            learning_rate=None,
             epochs=9,
-            steps_per_epoch=25,
+            steps_per_epoch=12,
         )
     kept = tmp_path / "m-unfinished-1.safetensors" if earlier else output
     assert modelfile.load(kept).info.training["best_epoch"] in (1, 2)
@@ -103,3 +105,9 @@ def test_the_papers_recipe_counts_epochs_in_passes_over_the_data(train):
     results = train(recipe="paper", epochs=6, steps_per_epoch=None, batch_size=2, learning_rate=None)
     training = stored.read_info(stored.locate("", results["output"])).training
     assert (training["steps_per_epoch"], training["learning_rate"], training["patience"]) == (4, 0.001, 10)
+
+
+def test_the_model_to_beat_is_scored_at_its_own_resolution(train):
+    results = train(model_file=None, resolution=0.25, epochs=1, steps_per_epoch=1, batch_size=2, learning_rate=1e-6)
+    assert not results["improved"]
+    assert results["iou"] > 0.5

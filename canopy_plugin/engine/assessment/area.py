@@ -1,0 +1,134 @@
+"""Areas corrected for a map's errors, from labelled points."""
+
+import math
+
+import numpy as np
+import shapely
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..files import check_writable
+from ..jobs import EstimateAreaJob, Results
+from ..plots import NO_VALUE
+from ..provenance import provenance
+from ..raster.classes import COVER_CLASSES, UNKNOWN, open_classes
+from ..raster.thumbnail import Thumbnail
+from ..raster.windows import bounded_cache
+from ..vector import Features, listed, read_points
+from .olofsson import assess
+from .strata import Strata
+
+UNSURE = (*NO_VALUE, "?", "unsure")
+COVER_WORDS = {
+    **dict.fromkeys(("no", "n", "false", "open", "no canopy", "no tree", "non-tree"), 0),
+    **dict.fromkeys(("yes", "y", "true", "tree", "trees"), 1),
+}
+FEW_POINTS = 20
+
+
+def run(job: EstimateAreaJob, feedback: Feedback) -> Results:
+    if job.report:
+        check_writable(job.report, feedback)
+    with bounded_cache(), open_classes(job.map, job.min_height) as classes:
+        names, features = classes.names, read_points(job.points, classes.grid.crs, job.field)
+        labels = _labels(features, names, job)
+        places = np.column_stack(
+            ~classes.grid.transform @ (shapely.get_x(features.geometries), shapely.get_y(features.geometries))
+        )
+        strata, thumbnail, mapped = Strata(classes), Thumbnail(classes.grid), np.full(len(labels), UNKNOWN)
+        for tile, values in strata.scan(job.map, feedback):
+            thumbnail.add(tile.core, values)
+            within = places - (tile.core.col_off, tile.core.row_off)
+            here = ((within >= 0) & (within < values.shape[::-1])).all(axis=1)
+            mapped[here] = values[tuple(within[here].astype(int).T[::-1])]
+
+    areas, used = strata.areas.sum(axis=0), (labels != UNKNOWN) & (mapped != UNKNOWN)
+    counts = np.bincount(mapped[used] * len(names) + labels[used], minlength=len(names) ** 2).reshape(len(names), -1)
+    cautions = _cautions(job, features, labels, mapped, names, areas, counts)
+    for caution in cautions:
+        feedback.warn(caution)
+
+    found, hectares = assess(areas, counts), areas.sum() / 1e4
+    table: list[Results] = [
+        {"class": name, "points": int(counts[number].sum())}
+        | {column: None if math.isnan(value) else round(float(value), 4) for column, value in columns.items()}
+        for number, name in enumerate(names)
+        for columns in [
+            {
+                "mapped_ha": areas[number] / 1e4,
+                "area_ha": found.shares.value[number] * hectares,
+                "margin_ha": found.shares.margin[number] * hectares,
+                "area_pct": found.shares.value[number] * 100,
+                "margin_pct": found.shares.margin[number] * 100,
+                "users": found.users.value[number] * 100,
+                "producers": found.producers.value[number] * 100,
+            }
+        ]
+    ]
+    told = "; ".join(
+        "{class} is {area_ha:,.2f} ± {margin_ha:,.2f} ha, or {area_pct:.1f} ± {margin_pct:.1f}%".format(**row)
+        for row in table[1:]
+    )
+    feedback.info(summary := f"From {used.sum():,} points, at 95% confidence: {told}.")
+    if job.report:
+        from ..reports import area, page  # matplotlib is slow to load
+
+        sections = area.sections(
+            names, areas / 1e4, counts, found, thumbnail, places[used], (labels == mapped)[used], cautions
+        )
+        page.write_report(
+            job.report, "Canopy area, with its margin of error", summary, sections, provenance(job), feedback
+        )
+    return {"table": table, "report": job.report, "overall_accuracy": float(100 * found.overall.value)}
+
+
+def _labels(features: Features, names: tuple[str, ...], job: EstimateAreaJob) -> np.ndarray:
+    """Each point's class, by its name or its number, or UNKNOWN."""
+    assert features.values is not None
+    words = {word: code for code, name in enumerate(names) for word in (name, str(code), f"{code}.0", f"{code},0")}
+    words |= dict.fromkeys(UNSURE, UNKNOWN) | (COVER_WORDS if names == COVER_CLASSES else {})
+    texts = ["" if value is None else " ".join(str(value).split()) for value in features.values]
+    for fid, text in zip(features.ids, texts, strict=True):
+        if text.lower() not in words:
+            raise InputError(
+                f"Feature {fid} of {job.points} has “{text}” in {job.field}. "
+                f"Use one of: {', '.join(names)}, or leave it empty."
+            )
+    return np.array([words[text.lower()] for text in texts], int)
+
+
+def _cautions(
+    job: EstimateAreaJob,
+    features: Features,
+    labels: np.ndarray,
+    mapped: np.ndarray,
+    names: tuple[str, ...],
+    areas: np.ndarray,
+    counts: np.ndarray,
+) -> list[str]:
+    """Refuses a sample that can give no estimate."""
+    cautions = []
+    if (unlabelled := int(np.sum(labels == UNKNOWN))) > 0:
+        cautions.append(
+            f"{unlabelled} of {len(labels)} points have no label. If they are the hard ones, the estimate is biased."
+        )
+    if (off := (labels != UNKNOWN) & (mapped == UNKNOWN)).any():
+        cautions.append(
+            f"{off.sum()} point(s) are not on a valid pixel, and are not used: feature {listed(features.ids[off])}."
+        )
+    for name, area, row in zip(names, areas, counts, strict=True):
+        if area and row.sum() < 2:
+            raise InputError(
+                f"Only {row.sum()} labelled point(s) of {job.points} lie where {job.map} shows “{name}”, "
+                "and every class needs two or more. Label more points, and check that they were drawn from this raster."
+            )
+        if area and row.sum() < FEW_POINTS:
+            cautions.append(f"The class “{name}” has only {row.sum()} labelled points, so the margins are rough.")
+    largest = int(areas.argmax())
+    if unseen := [f"“{name}”" for code, name in enumerate(names) if areas[code] and not counts[largest, code]]:
+        hidden = 3 / counts[largest].sum() * areas[largest] / 1e4  # the rule of three
+        cautions.append(
+            f"No point in the largest class, “{names[largest]}”, turned out to be {' or '.join(unseen)}. "
+            f"Some may hide there all the same, up to about {hidden:,.2f} ha, which the margin leaves out."
+        )
+    return cautions

@@ -1,0 +1,179 @@
+"""Canopy kept, gained and lost between two dates."""
+
+import math
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..feedback import Feedback, track
+from ..files import check_writable
+from ..jobs import CanopyChangeJob, Raster, Results, check_distinct
+from ..provenance import origin, provenance
+from ..raster import output
+from ..raster.canopy import CanopyRaster
+from ..raster.classes import CHANGE_CLASSES, GAIN, KEPT, LOSS, UNKNOWN, open_classes
+from ..raster.grid import Grid
+from ..raster.shift import Shift, estimate_shift
+from ..raster.thumbnail import Thumbnail
+from ..raster.windows import Tile, Tiling, ahead, bounded_cache
+from ..vector import create_layer
+from .changerules import Rules
+from .zones import Zones, percent
+
+WINDOW_SIDE = 1024
+FINEST_PIXEL = 0.5
+
+
+@dataclass(frozen=True)
+class Change:
+    """In m², over the ground known at both dates. `dates` is each one's canopy, with no rule applied."""
+
+    classes: np.ndarray
+    dates: np.ndarray
+    thumbnail: Thumbnail
+    shift: Shift
+    caveat: str
+
+    @property
+    def net(self) -> float:
+        return float(self.classes[GAIN] - self.classes[LOSS])
+
+
+def run(job: CanopyChangeJob, feedback: Feedback) -> Results:
+    for path in filter(None, (job.report, job.by_zone)):
+        check_writable(path, feedback)
+    with bounded_cache():
+        with CanopyRaster(job.before, job.min_height) as before, CanopyRaster(job.after, job.min_height) as after:
+            check_distinct([job.output], [*before.dataset.files, *after.dataset.files])
+            grid, pixel = _common_grid(before, after, feedback)
+            zones = Zones(job.zones, job.name_field, None, grid, feedback) if job.zones else None
+            change, facts = _map(job, before, after, grid, pixel, feedback)
+        fields = _by_zone(zones, job, feedback) if zones else {}
+
+    gain, loss, net, whole = (area / 1e4 for area in (*change.classes[[GAIN, LOSS]], change.net, change.classes.sum()))
+    summary = (
+        f"From {job.before} to {job.after}, {gain:,.2f} ha of canopy was gained and {loss:,.2f} ha lost: "
+        f"{net:+,.2f} ha net, or {100 * net / whole:+.1f} points of cover, on the {whole:,.2f} ha known at both dates."
+    )
+    feedback.info(summary)
+    if zones and job.by_zone:
+        with create_layer(job.by_zone, "MultiPolygon", grid.crs, facts, feedback) as layer:
+            layer.append(zones.geometries, {name: values.round(2) for name, values in fields.items()})
+    if job.report:
+        from ..reports import change as report  # matplotlib is slow to load
+        from ..reports import page
+
+        page.write_report(
+            job.report, "Tree canopy change", summary, report.sections(job, change, zones, fields), facts, feedback
+        )
+    areas = {f"{name}_m2": float(change.classes[number]) for number, name in enumerate(CHANGE_CLASSES) if number}
+    return {
+        "output": job.output,
+        "report": job.report,
+        "by_zone": job.by_zone,
+        "net_m2": change.net,
+        "caveat": change.caveat,
+        **areas,
+    }
+
+
+def _common_grid(before: CanopyRaster, after: CanopyRaster, feedback: Feedback) -> tuple[Grid, float]:
+    """That of the coarser, since detail that only one has would all be change."""
+    for raster in (before, after):
+        raster.check_open_ground()
+        raster.warn_if_maybe_feet(feedback)
+    coarser, other = sorted((before, after), key=lambda raster: -round(raster.grid.nominal_pixel(), 3))
+    pixel = max(coarser.grid.nominal_pixel(), FINEST_PIXEL)
+    if grid := coarser.metric_grid(pixel).overlap(other.grid.bounds, other.grid.crs):
+        return grid, pixel
+    raise InputError(f"{before.raster} and {after.raster} do not overlap. Check their extents and CRSs.")
+
+
+def _map(
+    job: CanopyChangeJob, before: CanopyRaster, after: CanopyRaster, grid: Grid, pixel: float, feedback: Feedback
+) -> tuple[Change, dict[str, str]]:
+    shift, rules = (
+        _shift(job, before, after, grid, pixel, feedback),
+        Rules(job.tolerance / pixel, job.min_patch / pixel**2),
+    )
+    origins = [origin(raster.dataset.tags()) for raster in (before, after)]
+    caveat = _caveat(origins[0], origins[1], feedback)
+    facts = provenance(
+        job,
+        shift=str(shift),
+        before_from=origins[0] or "not recorded",
+        after_from=origins[1] or "not recorded",
+        caveat=caveat,
+    )
+
+    def compare(tile: Tile) -> tuple[Tile, np.ndarray, list[int]]:
+        here, core = grid.subgrid(tile.context), tile.core_in_context
+        was, now = before.read_cover(here), after.read_cover(here.shifted(-shift.east / pixel, shift.north / pixel))
+        classes = rules.classify(was, now)[core]
+        return tile, classes, [int(np.sum((date[core] >= 0.5) & (classes != UNKNOWN))) for date in (was, now)]
+
+    tiling = Tiling(grid, WINDOW_SIDE, rules.halo, from_corner=True)
+    change = Change(np.zeros(len(CHANGE_CLASSES)), np.zeros(2), Thumbnail(grid), shift, caveat)
+    with ExitStack() as stack:
+        writer = stack.enter_context(output.create_rasters({job.output: output.CHANGE}, grid, facts, feedback))
+        for tile, classes, canopy in track(
+            stack.enter_context(ahead(compare, tiling)), len(tiling), feedback, "Comparing", (0, 0.9)
+        ):
+            writer.write(job.output, classes, tile.core)
+            change.thumbnail.add(tile.core, classes)
+            area = grid.subgrid(tile.core).pixel_area()
+            change.classes[:] += [area * np.count_nonzero(classes == number) for number in range(len(CHANGE_CLASSES))]
+            change.dates[:] += area * np.array(canopy)
+        if not change.classes.any():
+            raise InputError(f"No pixel is known in both {job.before} and {job.after}. Check their nodata values.")
+    return change, facts
+
+
+def _shift(
+    job: CanopyChangeJob, before: CanopyRaster, after: CanopyRaster, grid: Grid, pixel: float, feedback: Feedback
+) -> Shift:
+    if not job.max_shift:
+        return Shift(0, 0)
+    found = estimate_shift(after.read_cover, before.read_cover, grid, math.ceil(job.max_shift / pixel), feedback)
+    if found is None:
+        feedback.warn(f"The two maps fit each other at no shift within {job.max_shift:g} m, so neither is moved.")
+        return Shift(0, 0)
+    shift = Shift(*(round(round(pixels) * pixel, 3) for pixels in found))  # whole pixels, which blur nothing
+    feedback.info(f"{job.after} is moved {shift} to fit {job.before}." if any(shift) else "The two maps are aligned.")
+    return shift
+
+
+def _caveat(before: str | None, after: str | None, feedback: Feedback) -> str:
+    mixed = "the difference between the methods is mixed into the change, and may outweigh it."
+    if before and after and before != after:
+        feedback.warn(caveat := f"The first date is from {before} and the second from {after}, so {mixed}")
+    elif not (before and after):
+        feedback.warn(caveat := f"It is not recorded how both rasters were made. If by different methods, {mixed}")
+    else:
+        feedback.info(
+            caveat := f"Both dates are from {before}. Its errors differ between flights, and count as change."
+        )
+    return caveat
+
+
+def _by_zone(zones: Zones, job: CanopyChangeJob, feedback: Feedback) -> dict[str, np.ndarray]:
+    areas = np.zeros((len(CHANGE_CLASSES), len(zones)))
+    with open_classes(Raster(job.output), job.min_height) as classes, zones.pieces(classes.read, feedback) as pieces:
+        for piece in pieces:
+            areas[:, piece.rows] += [piece.areas(piece.values == number) for number in range(len(areas))]
+    known, net = areas.sum(axis=0), areas[GAIN] - areas[LOSS]
+    if outside := int(np.sum(known == 0)):
+        feedback.warn(
+            f"{outside:,} of {len(zones):,} zones have no pixel known at both dates, so their figures are null."
+        )
+    measured = {
+        "kept_m2": areas[KEPT],
+        "gain_m2": areas[GAIN],
+        "loss_m2": areas[LOSS],
+        "net_m2": net,
+        "net_pct": percent(net, known),
+    }
+    fields = {"area_m2": zones.areas, "valid_pct": percent(known, zones.areas).clip(max=100)}
+    return fields | {name: np.where(known > 0, values, np.nan) for name, values in measured.items()}

@@ -1,0 +1,77 @@
+"""Canopy by zone."""
+
+import numpy as np
+
+from ..errors import InputError
+from ..feedback import Feedback
+from ..files import check_writable
+from ..jobs import Results, ZonalCanopyJob, check_distinct
+from ..provenance import origin, provenance
+from ..raster.canopy import CanopyRaster
+from ..raster.windows import bounded_cache
+from ..vector import create_layer
+from .heights import Heights
+from .zones import Zones, percent
+
+MOSTLY_KNOWN = 90
+
+
+def run(job: ZonalCanopyJob, feedback: Feedback) -> Results:
+    if job.report:
+        check_writable(job.report, feedback)
+    with bounded_cache(), CanopyRaster(job.canopy, job.min_height) as raster:
+        check_distinct([job.output, job.report], raster.dataset.files)
+        raster.check_open_ground()
+        raster.warn_if_maybe_feet(feedback)
+        zones = Zones(job.zones, job.name_field, job.exclude, raster.checked_size(raster.grid), feedback)
+        fields, (all_known, all_canopy) = _measure(zones, raster, job.target_pct, feedback)
+        facts = provenance(job, canopy_from=origin(raster.dataset.tags()) or "not recorded")
+    if not all_known:
+        raise InputError(f"No zone of {job.zones} lies on valid pixels of {job.canopy}. Check their extents and CRSs.")
+
+    share, short = 100 * all_canopy / all_known, int(np.sum(fields["short_m2"] > 0))
+    summary = (
+        f"Canopy covers {share:.1f}% of the mapped ground in the zones: "
+        f"{all_canopy / 1e4:,.2f} of {all_known / 1e4:,.2f} ha. "
+        f"{short:,} of {len(zones):,} zones are short of {job.target_pct:g}%."
+    )
+    feedback.info(summary)
+    if patchy := int(np.sum(fields["valid_pct"] < MOSTLY_KNOWN)):
+        feedback.warn(
+            f"{patchy:,} zone(s) are under {MOSTLY_KNOWN}% mapped. Their figures are for the mapped part alone."
+        )
+    with create_layer(job.output, "MultiPolygon", zones.grid.crs, facts, feedback) as layer:
+        layer.append(zones.geometries, {name: values.round(2) for name, values in fields.items()})
+    if job.report:
+        from ..reports import page, zonal  # matplotlib is slow to load
+
+        page.write_report(
+            job.report, "Tree canopy by zone", summary, zonal.sections(job, zones, fields), facts, feedback
+        )
+    return {"output": job.output, "report": job.report, "canopy_m2": all_canopy, "canopy_percent": share}
+
+
+def _measure(
+    zones: Zones, raster: CanopyRaster, target: float, feedback: Feedback
+) -> tuple[dict[str, np.ndarray], list[float]]:
+    """The fields, and the known and canopy m² of all zones together, with overlaps counted once."""
+    areas, overall = np.zeros((2, len(zones))), np.zeros(2)
+    heights = Heights(len(zones)) if raster.has_heights else None
+    with zones.pieces(raster.read_own, feedback) as pieces:
+        for piece in pieces:
+            wooded = piece.values > 0
+            for number, plane in enumerate((piece.values >= 0, wooded)):
+                areas[number, piece.rows] += piece.areas(weights := plane.astype(np.float32))
+                overall[number] += np.sum(piece.union * weights)
+            if heights:
+                heights.add(piece, np.fmax(piece.values, 0), wooded)
+    known, canopy = areas
+    measured = {
+        "canopy_m2": canopy,
+        "canopy_pct": percent(canopy, known),
+        "short_m2": (known * target / 100 - canopy).clip(0).round(2),
+    }
+    if heights:
+        measured |= heights.fields(canopy)
+    fields = {"area_m2": zones.areas, "valid_pct": percent(known, zones.areas).clip(max=100)}
+    return fields | {name: np.where(known > 0, values, np.nan) for name, values in measured.items()}, overall.tolist()

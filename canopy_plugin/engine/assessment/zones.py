@@ -1,0 +1,110 @@
+"""Zones laid on a raster's own pixels, so that nothing is resampled, and measured in true ground area."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+from affine import Affine
+from rasterio.windows import Window
+from scipy import sparse
+
+from ..errors import InputError
+from ..feedback import Feedback, stop_if_cancelled, track
+from ..jobs import Polygons
+from ..raster.grid import Grid
+from ..raster.windows import Tile, Tiling, ahead
+from ..vector import read_polygons
+from .zonal import coverage
+
+WINDOW_SIDE = 1024
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One window's `values`, and the share (zone, pixel) of its pixels in the zones numbered `rows`."""
+
+    values: np.ndarray
+    rows: np.ndarray
+    shares: sparse.csr_array
+    pixel_areas: np.ndarray  # m², where each zone is
+    whole: np.ndarray  # which zones lie in no other window
+    union: np.ndarray  # m² of each pixel that lies in any zone
+
+    def areas(self, plane: np.ndarray) -> np.ndarray:
+        """For each zone, the sum of a value for each pixel, times m²."""
+        return self.shares @ plane.astype(np.float32, copy=False) * self.pixel_areas
+
+
+class Zones:
+    """`geometries` are in the grid's CRS, and `shapes` in its pixels, with north up and exclusions cut out."""
+
+    def __init__(
+        self, source: Polygons, name_field: str | None, exclude: Polygons | None, grid: Grid, feedback: Feedback
+    ) -> None:
+        features = read_polygons(source, grid.crs, name_field)
+        if not len(features.ids):
+            raise InputError(f"{source} has no features. Check its selection and its filter.")
+        self.grid, self.geometries = grid, features.geometries
+        self._ids, self._names = features.ids, features.values
+        counted = (
+            _without(self.geometries, read_polygons(exclude, grid.crs).geometries, feedback)
+            if exclude
+            else self.geometries
+        )
+        to_pixels = Affine.scale(1, -1) @ ~grid.transform
+        self.shapes = shapely.transform(counted, lambda x, y: to_pixels @ (x, y), interleaved=False)
+        self._bounds = np.nan_to_num(shapely.bounds(self.shapes))
+        self.areas = shapely.area(self.shapes) * np.nan_to_num(self._pixel_areas(self._bounds))
+
+    def __len__(self) -> int:
+        return len(self.shapes)
+
+    def name(self, row: int) -> str:
+        name = None if self._names is None else self._names[row]
+        if name is None or name != name or not str(name).strip():
+            return f"Feature {self._ids[row]}"
+        return str(name).removesuffix(".0") if isinstance(name, float) else str(name)
+
+    @contextmanager
+    def pieces(self, read: Callable[[Window], np.ndarray], feedback: Feedback) -> Iterator[Iterator[Piece]]:
+        index, tiling = shapely.STRtree(self.shapes), Tiling(self.grid, WINDOW_SIDE, from_corner=True)
+        in_pixels = replace(self.grid, transform=Affine.scale(1, -1))
+
+        def load(tile: Tile) -> tuple[Grid, np.ndarray, np.ndarray | None]:
+            part = in_pixels.subgrid(tile.core)
+            rows = index.query(shapely.box(*part.bounds), "intersects")
+            return part, rows, read(tile.core).ravel() if len(rows) else None
+
+        def laid(part: Grid, rows: np.ndarray, values: np.ndarray) -> Piece:
+            west, south, east, north = part.bounds
+            inside = self._bounds[rows].clip([west, south] * 2, [east, north] * 2)
+            shares, areas = coverage(self.shapes[rows], part), self._pixel_areas(inside)
+            union = np.minimum(np.ones(len(rows), np.float32) @ shares, 1) * np.float32(areas.mean())
+            return Piece(values, rows, shares, areas, (inside == self._bounds[rows]).all(axis=1), union)
+
+        with ahead(load, tiling) as loaded:
+            steps = track(loaded, len(tiling), feedback, "Measuring zones", (0, 0.9))
+            yield (laid(part, rows, values) for part, rows, values in steps if values is not None)
+
+    def _pixel_areas(self, bounds: np.ndarray) -> np.ndarray:
+        x, y = ((bounds[:, :2] + bounds[:, 2:]) / 2).T
+        return self.grid.pixel_areas(x, -y)
+
+
+def _without(zones: np.ndarray, excluded: np.ndarray, feedback: Feedback) -> np.ndarray:
+    zones, parts = zones.copy(), shapely.get_parts(excluded)
+    # Asked this way round, a lake of many corners is prepared once for all the parcels near it.
+    part, zone = shapely.STRtree(zones).query(parts, "intersects")
+    order = np.argsort(zone, kind="stable")
+    rows, starts = np.unique(zone[order], return_index=True)
+    for row, touching in zip(rows, np.split(part[order], starts[1:]), strict=False):
+        stop_if_cancelled(feedback)
+        zones[row] = shapely.difference(zones[row], shapely.union_all(parts[touching]))
+    return zones
+
+
+def percent(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """NaN where the whole is nothing."""
+    return 100 * part / np.where(whole > 0, whole, np.nan)

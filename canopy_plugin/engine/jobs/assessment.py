@@ -1,0 +1,100 @@
+"""Jobs that turn canopy rasters into figures for a report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..errors import InputError
+from .base import GEOTIFF, MIN_HEIGHT, Job, check_distinct, check_suffix
+from .inputs import Points, Polygons, Raster
+
+LABEL_FIELD, CHOICES_FIELD = "label", "choices"  # of sample points
+
+
+@dataclass(frozen=True)
+class ZonalCanopyJob(Job):
+    """Canopy area, share and heights in each zone. Ground in `exclude` counts for nothing."""
+
+    runner = "assessment.zonalcanopy"
+
+    canopy: Raster
+    zones: Polygons
+    output: str
+    report: str | None = None
+    name_field: str | None = None
+    exclude: Polygons | None = None
+    target_pct: float = 30.0
+    min_height: float = MIN_HEIGHT
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_suffix(self.output, ".gpkg")
+        check_distinct(
+            [self.output, self.report], [each.path for each in (self.canopy, self.zones, self.exclude) if each]
+        )
+
+
+@dataclass(frozen=True)
+class CanopyChangeJob(Job):
+    """Where canopy was kept, gained and lost between two dates. Lengths are metres, and `min_patch` is m²."""
+
+    runner = "assessment.change"
+
+    before: Raster
+    after: Raster
+    output: str
+    report: str | None = None
+    zones: Polygons | None = None
+    by_zone: str | None = None
+    name_field: str | None = None
+    tolerance: float = 1.5
+    min_patch: float = 20.0
+    max_shift: float = 5.0
+    min_height: float = MIN_HEIGHT
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_suffix(self.output, *GEOTIFF)
+        if self.by_zone:
+            check_suffix(self.by_zone, ".gpkg")
+            if not self.zones:
+                raise InputError("BY_ZONE needs ZONES. Choose a polygon layer.")
+        inputs = [each.path for each in (self.before, self.after, self.zones) if each]
+        check_distinct([self.output, self.report, self.by_zone], inputs)
+
+
+@dataclass(frozen=True)
+class SamplePointsJob(Job):
+    """Random points in each class of a canopy or change raster, enough for a `margin` in percentage points."""
+
+    runner = "assessment.sample"
+
+    map: Raster
+    output: str
+    margin: float = 3.0
+    accuracy: float = 85.0
+    min_per_class: int = 50
+    min_height: float = MIN_HEIGHT
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_suffix(self.output, ".gpkg")
+        check_distinct([self.output], [self.map.path])
+
+
+@dataclass(frozen=True)
+class EstimateAreaJob(Job):
+    """Each class's area, corrected for the map's errors, from labelled sample points."""
+
+    runner = "assessment.area"
+
+    map: Raster
+    points: Points
+    field: str = LABEL_FIELD
+    report: str | None = None
+    min_height: float = MIN_HEIGHT
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_distinct([self.report], [self.map.path, self.points.path])
