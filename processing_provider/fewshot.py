@@ -35,7 +35,11 @@ class FewShot(PlotsAlgorithm):
         for parameter, help in (
             (
                 parameters.choice(FewShotJob, "METHOD", tr("Method"), ESTIMATORS),
-                tr("auto blends those that do best on your plots."),
+                tr("auto blends those that do best on your plots. rime does not lean on shadow, haze or exposure."),
+            ),
+            (
+                parameters.number(FewShotJob, "KNOWLEDGE", tr("The area's typical value, for rime")),
+                tr("If you know it beforehand. A count or other total is per hectare."),
             ),
             (parameters.number(FewShotJob, "NEIGHBOURS", tr("Neighbours")), tr("In kNN, and in the graph of MDR.")),
             (parameters.number(FewShotJob, "VOTERS", tr("Voters")), tr("Labelled plots that MDR averages.")),
@@ -51,7 +55,7 @@ class FewShot(PlotsAlgorithm):
             vectors.scratch_folder(values) as folder,
         ):
             settings, source, plots = self.plot_settings(values, folder)
-            settings |= values.settings("METHOD", "NEIGHBOURS", "VOTERS")
+            settings |= values.settings("METHOD", "NEIGHBOURS", "VOTERS", "KNOWLEDGE")
             job = FewShotJob(output=str(folder / "estimates.gpkg"), report=values.output_file("REPORT"), **settings)
             results = self.run_job(job, feedback)
             output = (

@@ -43,7 +43,15 @@ class TrainFewShot(CanopyAlgorithm):
         for parameter, help in (
             (
                 parameters.choice(job, "METHOD", tr("What to learn"), HEADS),
-                tr("An ordered embedding (GOL), a regressor, or both."),
+                tr("An ordered embedding (GOL), a regressor, or both. rime learns to ignore a nuisance."),
+            ),
+            (
+                QgsProcessingParameterField("NUISANCE_FIELD", tr("Nuisance, for rime"), None, "PLOTS", optional=True),
+                tr("What must not sway the estimates, such as the flight strip. Empty takes each plot's brightness."),
+            ),
+            (
+                QgsProcessingParameterField("PLACE_FIELD", tr("Place, for rime"), None, "PLOTS", optional=True),
+                tr("Each plot's forest or town. Empty groups the plots by where they lie."),
             ),
             (
                 parameters.choice(job, "ENCODER", tr("Encoder"), ENCODERS),
@@ -66,12 +74,11 @@ class TrainFewShot(CanopyAlgorithm):
 
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
         settings = values.settings("FIELD", "TARGET", "PER_AREA", "METHOD", "ENCODER", "MODEL_FILE", "STEPS", "SEED")
-        settings |= values.settings("BANDS", "DEVICE", "ENCODER_FOLDER", "CREDITS")
+        settings |= values.settings("BANDS", "DEVICE", "ENCODER_FOLDER", "CREDITS", "NUISANCE_FIELD", "PLACE_FIELD")
         source = vectors.source_of(values, "PLOTS")
         with vectors.scratch_folder(values) as folder:
-            plots = vectors.export(
-                Polygons, source, vectors.features_of(source), folder, values.context, settings["field"]
-            )
+            fields = map(settings.get, ("field", "nuisance_field", "place_field"))
+            plots = vectors.export(Polygons, source, vectors.features_of(source), folder, values.context, *fields)
             job = TrainFewShotJob(
                 values.rasters("IMAGES"), plots, output=values.output_file("OUTPUT") or "", **settings
             )

@@ -64,18 +64,18 @@ def export(
     features: Iterable[QgsFeature],
     folder: Path,
     context: QgsProcessingContext,
-    field: str = "",
+    *wanted: str | None,
 ) -> D:
-    """The geometries, with their feature ids and at most one field, as a file."""
+    """The geometries, with their feature ids and any fields that are named, as a file."""
     copied = kind(str(Path(mkdtemp(dir=folder), "features.gpkg")), wkt_of(source.sourceCrs()), source.sourceName())
     if not copied.crs:
         raise InputError(f"{copied} has no coordinate reference system (CRS). Set it in Layer Properties ▸ Source.")
-    fields, index = QgsFields(), source.fields().lookupField(field) if field else -1
-    if field and index < 0:
-        raise InputError(f"{copied} has no field “{field}”. Choose one of its fields.")
+    fields, indices = QgsFields(), {name: source.fields().lookupField(name) for name in wanted if name}
     fields.append(QgsField(ID_FIELD, QMetaType.Type.LongLong))  # QGIS misplaces values unless this is first
-    if field:
-        fields.append(QgsField(field, source.fields().at(index).type()))
+    for name, index in indices.items():
+        if index < 0:
+            raise InputError(f"{copied} has no field “{name}”. Choose one of its fields.")
+        fields.append(QgsField(name, source.fields().at(index).type()))
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName, options.layerOptions = "GPKG", ["SPATIAL_INDEX=NO", f"FID={ID_FIELD}"]
     writer = QgsVectorFileWriter.create(
@@ -84,7 +84,7 @@ def export(
     for feature in features:
         copy = QgsFeature(fields)
         copy.setGeometry(feature.geometry())
-        copy.setAttributes([file_id(feature), feature[index]] if field else [file_id(feature)])
+        copy.setAttributes([file_id(feature), *(feature[index] for index in indices.values())])
         if not writer.addFeature(copy):
             raise OutputError(f"Cannot copy {copied} to the temporary folder: {writer.errorMessage()}")
     del writer  # closes the file

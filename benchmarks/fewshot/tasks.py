@@ -52,8 +52,8 @@ TESTING = [
 def model(target: str, centre_only: bool = False) -> FewShotModel:
     """With the heads of every target that shares this one's source. `centre_only` is the paper's ablation of GOL."""
     plots, fitted, steps = _plots(*SOURCES[target], None), {}, TrainFewShotJob.steps
-    for name, values in plots.labels.items():
-        fitted[name] = fit_heads(plots.views, values, tuple(KINDS), steps, 0, Feedback())
+    for name in plots.labels:
+        fitted[name] = fit_heads(plots.examples(name), tuple(KINDS), steps, 0, Feedback())
     if centre_only:
         fitted[target]["gol"] = head = heads.Ordered(plots.views.shape[2], (0.0, 0.0, 1.0))
         heads.train(

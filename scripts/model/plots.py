@@ -1,5 +1,6 @@
 """Labelled plots of the data, described by an encoder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,11 @@ import shapely
 
 from canopy_plugin.engine.assessment.zonal import zonal_sums
 from canopy_plugin.engine.feedback import Feedback
+from canopy_plugin.engine.fewshot.circumstances import WithBrightness
+from canopy_plugin.engine.fewshot.describe import Recolour, describe
 from canopy_plugin.engine.fewshot.encoders import Encoder
-from canopy_plugin.engine.fewshot.train import described_views
+from canopy_plugin.engine.fewshot.robust import Circumstances
+from canopy_plugin.engine.fewshot.train import Examples, described_views
 from canopy_plugin.engine.jobs import Raster
 from canopy_plugin.engine.raster.canopy import CanopyRaster
 from canopy_plugin.engine.raster.grid import Grid
@@ -27,10 +31,19 @@ class Plots:
 
     views: np.ndarray
     labels: dict[str, np.ndarray]
+    circumstances: Circumstances
+
+    def examples(self, target: str) -> Examples:
+        return Examples(self.views, self.labels[target], self.circumstances)
 
 
-def labelled_plots(places: str, encoder: Encoder, views: int = 1, side: float | None = None) -> Plots:
-    """A grid of `side` metres on each chip or, for training, squares of random size and place."""
+def labelled_plots(
+    places: str, encoder: Encoder, views: int = 1, side: float | None = None, lightings: Sequence[Recolour] = ()
+) -> Plots:
+    """A grid of `side` metres on each chip or, for training, squares of random size and place.
+
+    The views are recoloured at random, unless `lightings` says how. For RIME, each chip is a place.
+    """
     random, described, labels = np.random.default_rng(0), [], list[dict[str, np.ndarray]]()
     for place in data.places(places):
         trees = shapely.STRtree(shapely.points(data.tree_points(place))) if place.startswith("california") else None
@@ -38,7 +51,8 @@ def labelled_plots(places: str, encoder: Encoder, views: int = 1, side: float | 
             with Imagery(Raster(str(path))) as imagery:
                 grid = imagery.metric_grid(1)
                 squares = _grid(grid, side) if side else _drawn(grid, random)
-                seen = list(described_views(squares, imagery, encoder, views, len(labels), Feedback()))
+                seen = [describe(squares, imagery, WithBrightness(encoder), Feedback(), each) for each in lightings]
+                seen = seen or list(described_views(squares, imagery, encoder, views, len(labels), Feedback()))
             if trees:
                 counts = np.bincount(trees.query(squares, "intersects")[0], minlength=len(squares))
                 found, known = {"count": counts / seen[0].hectares}, seen[0].valid
@@ -46,9 +60,10 @@ def labelled_plots(places: str, encoder: Encoder, views: int = 1, side: float | 
                 found, known = _measured(squares, Raster(str(data.beside(path))), grid)
             described.append(np.stack([view.descriptors[known >= MIN_KNOWN] for view in seen]))
             labels.append({name: values[known >= MIN_KNOWN] for name, values in found.items()})
-    return Plots(
-        np.concatenate(described, axis=1), {name: np.concatenate([each[name] for each in labels]) for name in labels[0]}
-    )
+    descriptors, brightness = np.split(np.concatenate(described, axis=1), [-1], axis=2)
+    chips = np.repeat(np.arange(len(described)), [each.shape[1] for each in described])
+    columns = {name: np.concatenate([each[name] for each in labels]) for name in labels[0]}
+    return Plots(descriptors, columns, Circumstances(brightness, chips))
 
 
 def _grid(grid: Grid, side: float) -> np.ndarray:

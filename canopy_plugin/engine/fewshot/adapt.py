@@ -11,7 +11,7 @@ from ..jobs import FewShotJob
 from . import auto
 from .estimators import Estimate
 from .landscape import Landscape, Support
-from .methods import by_paper
+from .methods import by_paper, by_rime
 
 CONFIDENCE = 0.9
 # Until support says otherwise, errors are taken to be this share of the spread of the estimates.
@@ -37,9 +37,16 @@ def adapt(
     method: str = "auto",
     neighbours: int = FewShotJob.neighbours,
     voters: int = FewShotJob.voters,
+    knowledge: float | None = None,
 ) -> Adapted:
     weights, shares = np.empty(0), {}
-    if support is None:
+    # A model trained for RIME alone is there to avoid a trap, into which auto's other candidates would fall.
+    if method == "rime" or (method == "auto" and land.plots.embedding is land.plots.robust):
+        weights = auto.representation(land, support) if support else weights
+        estimate = by_rime(land, support, knowledge)
+    elif knowledge is not None:
+        raise InputError("Only METHOD rime uses KNOWLEDGE. Choose that method, or leave KNOWLEDGE empty.")
+    elif support is None:
         estimate = Estimate(_unadapted(land, method), np.empty(0))
     elif method == "auto":
         options = auto.candidates(land, support, weights := auto.representation(land, support), neighbours, voters)

@@ -14,10 +14,11 @@ from ..feedback import Feedback
 from ..models import modelfile, stored
 from .encoders import DenseEncoder, Encoder, TimmEncoder
 from .heads import Head, Ordered, Regressor
+from .robust import Robust
 
 FORMAT_VERSION = 1
 BUNDLED = stored.BUNDLED / "fewshot.safetensors"
-KINDS: dict[str, type[Head]] = {"gol": Ordered, "regression": Regressor}
+KINDS: dict[str, type[Head]] = {"gol": Ordered, "regression": Regressor, "rime": Robust}
 _HEADS = "heads."
 
 

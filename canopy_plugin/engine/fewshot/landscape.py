@@ -27,14 +27,13 @@ class Signals:
     regressed: np.ndarray | None
     plain: np.ndarray | None  # the regressor's embedding
     ordered: np.ndarray | None  # GOL's
+    robust: np.ndarray | None  # RIME's
     estimates: np.ndarray  # of every target that the model knows, as standard scores
     components: np.ndarray  # the main ways in which this image's plots differ, as standard scores
 
     @property
     def embedding(self) -> np.ndarray:
-        found = self.plain if self.ordered is None else self.ordered
-        assert found is not None
-        return found
+        return next(found for found in (self.ordered, self.plain, self.robust) if found is not None)
 
 
 @dataclass(frozen=True)
@@ -69,8 +68,10 @@ class Landscape:
         estimates, dense, regressed, plain = self._estimates(descriptors)
         # A variable that the model never learned is ordered by everything that it did.
         own = self.model.heads.get(self.target.name)
-        ordering = [heads["gol"] for heads in ([own] if own else self.model.heads.values()) if "gol" in heads]
-        ordered = unit(np.hstack([unit(head.outputs(descriptors)) for head in ordering])) if ordering else None
+        ordered, robust = (
+            [heads[kind].outputs(descriptors) for heads in ([own] if own else self.model.heads.values()) if kind in heads]
+            for kind in ("gol", "rime")
+        )
         chunks = np.split(descriptors, range(CHUNK, len(descriptors), CHUNK))
         components = np.vstack([self._descriptor_scale(chunk) @ self._axes for chunk in chunks])
         return Signals(
@@ -78,7 +79,8 @@ class Landscape:
             dense,
             regressed,
             plain,
-            ordered,
+            unit(np.hstack([unit(outputs) for outputs in ordered])) if ordered else None,
+            np.hstack(robust) if robust else None,
             self._estimate_scale(estimates),
             self._component_scale(components),
         )

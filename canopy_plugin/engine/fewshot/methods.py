@@ -1,4 +1,4 @@
-"""The rows of the few-shot paper's Table 2."""
+"""The rows of the few-shot paper's Table 2, and RIME."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -10,6 +10,7 @@ from .estimators import Estimate, Terms, corrected, diffused, nearest
 from .heads import Regressor, fine_tuned, unit
 from .landscape import Landscape, Signals, Support
 from .mdr import Graph
+from .robust import Robust
 
 T = TypeVar("T")
 
@@ -17,8 +18,10 @@ FOLDS = 5  # for the methods that train, where leaving out each plot in turn wou
 NEEDS = {
     "regression": "a regressor of this target",
     "gol": "an ordered embedding",
+    "rime": "a neural process",
     "tuning": "an ordered embedding of this target",
 }
+RIDGE_PENALTY = 10.0
 
 
 def by_paper(method: str, land: Landscape, support: Support, neighbours: int, voters: int) -> Estimate:
@@ -26,10 +29,7 @@ def by_paper(method: str, land: Landscape, support: Support, neighbours: int, vo
 
     def needing(what: str, found: T | None) -> T:
         if found is None:
-            raise InputError(
-                f"METHOD {method} needs {NEEDS[what]}, which the model lacks. "
-                "Choose auto, or make such a model with Train few-shot model."
-            )
+            raise _lacking(method, what)
         return found
 
     if method == "regression":
@@ -65,6 +65,29 @@ def by_paper(method: str, land: Landscape, support: Support, neighbours: int, vo
     everything = np.ones(len(values), bool)
     return Estimate(
         tuned_estimates(everything, plots), _cross_validated(lambda used: tuned_estimates(used, known), len(values))
+    )
+
+
+def by_rime(land: Landscape, support: Support | None, knowledge: float | None) -> Estimate:
+    if (plots := land.plots.robust) is None:
+        raise _lacking("rime", "rime")
+    known, values = (support.signals.robust, support.values) if support else (plots[:0], np.empty(0))
+    assert known is not None
+    if isinstance(head := land.head("rime"), Robust):
+        return head.estimate(plots, known, values, knowledge)
+    if not support:
+        raise InputError("With METHOD rime and a variable of your own, SUPPORT needs at least one labelled plot.")
+    # No process has learned this variable, but the representations still ignore the nuisance.
+    mean, spread = plots.mean(axis=0), plots.std(axis=0).mean() + 1e-6
+    terms = [Terms(np.full(len(each), knowledge or 0), (each - mean) / spread) for each in (plots, known)]
+    penalties = np.r_[1e-9 if knowledge is None else RIDGE_PENALTY, np.full(plots.shape[1], RIDGE_PENALTY)]
+    return corrected(terms[0], terms[1], values, penalties, np.ones(len(values)))
+
+
+def _lacking(method: str, what: str) -> InputError:
+    return InputError(
+        f"METHOD {method} needs {NEEDS[what]}, which the model lacks. "
+        "Choose auto, or make such a model with Train few-shot model."
     )
 
 

@@ -28,7 +28,10 @@ def run(job: FewShotJob, feedback: Feedback) -> Results:
             f"No plot of {job.support} has a value in {job.field} and lies on {job.image}. "
             "Check the field, the selection and the layer's CRS."
         )
-    adapted = adapt(land, labelled.support if labelled else None, job.method, job.neighbours, job.voters)
+    if job.knowledge is not None and not land.target.low <= job.knowledge <= land.target.high:
+        raise InputError(f"KNOWLEDGE is {job.knowledge:g}, which no plot's {land.target.name} can be. Check its unit.")
+    support = labelled.support if labelled else None
+    adapted = adapt(land, support, job.method, job.neighbours, job.voters, job.knowledge)
 
     columns = {"predicted": adapted.estimate.values, "lower": adapted.lower, "upper": adapted.upper}
     fields = {name: np.full(len(site.geometries), np.nan) for name in (*columns, "observed")}

@@ -1,6 +1,7 @@
 """A job that trains few-shot heads on the user's labelled plots."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -18,11 +19,13 @@ from ..raster.imagery import Imagery
 from ..raster.windows import bounded_cache
 from ..training.augment import photometric
 from ..vector import read_polygons
-from . import headfile, heads
+from . import headfile, heads, robust
+from .circumstances import WithBrightness, groups_of, neighbourhoods, nuisance_of
 from .describe import Described, describe
 from .encoders import Encoder
 from .estimators import nearest
 from .headfile import FewShotInfo, FewShotModel
+from .robust import Circumstances, Robust
 from .site import TRAINED_RESOLUTION
 from .support import MAX_SUPPORT, check_percent
 from .targets import Target
@@ -34,66 +37,79 @@ BLOCK_PLOTS = 4  # the side of the blocks that are held out together, in typical
 VOTERS = 10
 
 
+@dataclass(frozen=True)
+class Examples:
+    """`views` is (view, plot, feature)."""
+
+    views: np.ndarray
+    values: np.ndarray
+    circumstances: Circumstances
+
+    def __getitem__(self, rows: np.ndarray) -> "Examples":
+        return Examples(self.views[:, rows], self.values[rows], self.circumstances[rows])
+
+
 def run(job: TrainFewShotJob, feedback: Feedback) -> Results:
     check_writable(job.output, feedback)
     name = "own" if job.model_file or job.encoder == "fast" else job.encoder
     source = stored.locate("fast", job.model_file)
     encoder = headfile.open_encoder(name, source, job.encoder_folder, choose_device(job.device), feedback)
     target = Target.named(job.target, job.per_area)
-    views, values, places = _read(job, target, encoder, feedback)
+    examples, blocks = _read(job, target, encoder, feedback)
 
-    check_percent(target, values, None, job.field)
-    held_out = _held_out(places, job.seed)
-    kinds = tuple(headfile.KINDS) if job.method == "both" else (job.method,)
-    trial = fit_heads(views[:, ~held_out], values[~held_out], kinds, job.steps, job.seed, feedback)
-    scores = {kind: _r2(head, views[0], values, held_out) for kind, head in trial.items()}
+    check_percent(target, examples.values, None, job.field)
+    held_out = _held_out(blocks, job.seed)
+    kinds = ("gol", "regression") if job.method == "both" else (job.method,)
+    trial = fit_heads(examples[~held_out], kinds, job.steps, job.seed, feedback)
+    scores = {kind: _r2(head, examples.views[0], examples.values, held_out) for kind, head in trial.items()}
     for kind, score in scores.items():
         told = f"On {held_out.sum()} held-out plots, {kind} has an R² of {score:.2f}."
         feedback.info(told) if score > 0 else feedback.warn(f"{told} That is no better than their mean.")
 
     credits = (*(encoder.dense.info.credits if encoder.dense else ()), *filter(None, [job.credits]))
-    info = FewShotInfo(name, views.shape[2], target.per_area, credits=credits, validation={"r2": scores})  # type: ignore[arg-type]
-    model = FewShotModel(info, {target.name: fit_heads(views, values, kinds, job.steps, job.seed, feedback)})
+    info = FewShotInfo(name, examples.views.shape[2], target.per_area, credits=credits, validation={"r2": scores})  # type: ignore[arg-type]
+    model = FewShotModel(info, {target.name: fit_heads(examples, kinds, job.steps, job.seed, feedback)})
     write_whole(job.output, headfile.serialise(model, encoder), feedback)
     return {"output": job.output, "r2": max(scores.values())}
 
 
 def fit_heads(
-    views: np.ndarray, values: np.ndarray, kinds: tuple[str, ...], steps: int, seed: int, feedback: Feedback
+    examples: Examples, kinds: tuple[str, ...], steps: int, seed: int, feedback: Feedback
 ) -> dict[str, heads.Head]:
-    """`views` is (view, plot, feature)."""
-    fitted = {}
+    views, values, fitted = examples.views, examples.values, {}
     for kind in kinds:
         torch.manual_seed(seed)
-        fitted[kind] = headfile.KINDS[kind](views.shape[2])
-        heads.train(fitted[kind], np.concatenate(views), np.tile(values, len(views)), steps, feedback)
+        fitted[kind] = head = headfile.KINDS[kind](views.shape[2])
+        if isinstance(head, Robust):
+            head.fit(views, values, examples.circumstances, replace(robust.RECIPE, steps=steps), feedback)
+        else:
+            heads.train(head, np.concatenate(views), np.tile(values, len(views)), steps, feedback)
     return fitted
 
 
 def described_views(
     plots: np.ndarray, imagery: Imagery, encoder: Encoder, views: int, seed: int, feedback: Feedback
 ) -> Iterator[Described]:
-    """The imagery as it is, then as other cameras and days might show it."""
+    """The imagery as it is, then as other cameras and days might show it. The last feature is brightness."""
+    encoder = WithBrightness(encoder)
     yield describe(plots, imagery, encoder, feedback)
     recolour = photometric(seed)
     for _ in range(1, views):
         yield describe(plots, imagery, encoder, feedback, lambda rgb: recolour(image=rgb)["image"])
 
 
-def _read(
-    job: TrainFewShotJob, target: Target, encoder: Encoder, feedback: Feedback
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Descriptors (view, plot, feature), values, and a number for each plot's block of ground."""
-    read = cache(partial(read_polygons, job.plots, field=job.field))
-    views, values, places = [], [], []
+def _read(job: TrainFewShotJob, target: Target, encoder: Encoder, feedback: Feedback) -> tuple[Examples, np.ndarray]:
+    """With a number for each example's block of ground."""
+    read = cache(partial(read_polygons, job.plots))
+    views, values, used = [], [], []
     for number, image in enumerate(dict.fromkeys(job.images)):
         with bounded_cache(), Imagery(image, job.bands) as imagery:
             imagery.check_resolution(max(encoder.resolution, TRAINED_RESOLUTION), feedback)
             grid = imagery.metric_grid(encoder.resolution)
             if not number:
-                labels = numbers(read(grid.crs), job.plots, job.field, target.low, target.high)
-                blocks = _blocks(read(grid.crs).geometries)
-            plots = read(grid.crs).geometries
+                field = partial(read, grid.crs)
+                labels = numbers(field(job.field), job.plots, job.field, target.low, target.high)
+            plots = read(grid.crs, job.field).geometries
             rows = np.flatnonzero(~np.isnan(labels) & shapely.intersects(plots, shapely.box(*grid.bounds)))
             seen = list(described_views(plots[rows], imagery, encoder, VIEWS, job.seed + number, feedback))
         if not (usable := seen[0].usable).any():
@@ -101,13 +117,21 @@ def _read(
             continue
         views.append(np.stack([view.descriptors[usable] for view in seen]))
         values.append((labels[rows] / target.scale(seen[0].hectares.clip(1e-9)))[usable])
-        places.append(blocks[rows][usable])
+        used.append(rows[usable])
     if (count := sum(map(len, values))) < MIN_PLOTS or not np.ptp(np.concatenate(values)):
         raise InputError(
             f"{count} plots of {job.plots} have a value in {job.field} and lie on the images. Training needs "
             f"{MIN_PLOTS} or more, whose values differ. With fewer, use them as support in Estimate from a few plots."
         )
-    return np.concatenate(views, axis=1), np.concatenate(values), np.concatenate(places)
+    descriptors, brightness = np.split(np.concatenate(views, axis=1), [-1], axis=2)
+    rows, plots = np.concatenate(used), field(job.field).geometries
+    wanted = np.isin(np.arange(len(plots)), rows)
+    nuisance, places = brightness, neighbourhoods(plots[rows])
+    if name := job.nuisance_field:
+        nuisance = np.stack([nuisance_of(field(name), wanted, job.plots, name)[rows]] * VIEWS)
+    if name := job.place_field:
+        places = groups_of(field(name), wanted, job.plots, name)[1][rows]
+    return Examples(descriptors, np.concatenate(values), Circumstances(nuisance, places)), _blocks(plots)[rows]
 
 
 def _blocks(plots: np.ndarray) -> np.ndarray:
@@ -127,9 +151,11 @@ def _held_out(places: np.ndarray, seed: int) -> np.ndarray:
 
 def _r2(head: heads.Head, descriptors: np.ndarray, values: np.ndarray, held_out: np.ndarray) -> float:
     outputs = head.outputs(descriptors)
+    known = np.random.default_rng(0).permutation(np.flatnonzero(~held_out))[:MAX_SUPPORT]
     if isinstance(head, heads.Regressor):
         estimates = head.values(outputs[held_out])
+    elif isinstance(head, Robust):
+        estimates = head.estimate(outputs[held_out], outputs[known], values[known], None).values
     else:
-        known = np.random.default_rng(0).permutation(np.flatnonzero(~held_out))[:MAX_SUPPORT]
         estimates = nearest(heads.unit(outputs[held_out]), heads.unit(outputs[known]), values[known], VOTERS).values
     return float(1 - np.mean((estimates - values[held_out]) ** 2) / (values[held_out].var() or values.var()))

@@ -43,6 +43,7 @@ LIMITS: dict[str, tuple[float, float]] = {
     "plot_size": (5, 10_000),
     "neighbours": (1, 100),
     "voters": (1, 1000),
+    "knowledge": (-1e12, 1e12),
     "number": (1, 1000),
     "steps": (1, 100_000),
     "target_pct": (0, 100),

@@ -9,9 +9,9 @@ from .base import DEVICES, Job, check_bands, check_choice, check_distinct, check
 from .inputs import Polygons, Raster
 
 TARGETS = ("height", "cover", "count", "other")
-ESTIMATORS = ("auto", "regression", "calibrated", "finetune", "knn", "gol+knn", "gol+mdr", "gol+ft+mdr")
+ESTIMATORS = ("auto", "regression", "calibrated", "finetune", "knn", "gol+knn", "gol+mdr", "gol+ft+mdr", "rime")
 STRATEGIES = ("representative", "balanced")
-HEADS = ("both", "gol", "regression")
+HEADS = ("both", "gol", "regression", "rime")
 ENCODERS = ("fast", "resnet18", "vit-b16", "vgg16")
 
 
@@ -54,6 +54,7 @@ class FewShotJob(PlotsJob):
     method: str = "auto"
     neighbours: int = 5
     voters: int = 10
+    knowledge: float | None = None  # the area's typical value; for a total, per hectare
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,7 +106,7 @@ class PickJob(PlotsJob):
 
 @dataclass(frozen=True)
 class TrainFewShotJob(Job):
-    """Learn an ordered embedding, a regressor or both from labelled plots, on a frozen encoder."""
+    """Learn an ordered embedding, a regressor, both, or RIME from labelled plots, on a frozen encoder."""
 
     runner = "fewshot.train"
 
@@ -124,6 +125,8 @@ class TrainFewShotJob(Job):
     seed: int = 0
     device: str = "auto"
     credits: str = ""
+    nuisance_field: str | None = None
+    place_field: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -132,6 +135,10 @@ class TrainFewShotJob(Job):
         check_choice("ENCODER", self.encoder, ENCODERS)
         check_choice("DEVICE", self.device, DEVICES)
         check_bands(self.bands)
+        if (self.nuisance_field or self.place_field) and self.method != "rime":
+            raise InputError("Only METHOD rime uses NUISANCE_FIELD and PLACE_FIELD. Choose it, or leave them empty.")
+        if self.field == self.nuisance_field:
+            raise InputError("NUISANCE_FIELD is the field to be estimated. Choose what must not sway the estimate.")
         if not self.images:
             raise InputError("Training needs at least one image.")
         check_suffix(self.output, ".safetensors")

@@ -1,0 +1,1 @@
+"""RIME, on its paper's synthetic data and on real imagery."""
