@@ -1,13 +1,15 @@
 RUN := scripts/run
-FAST := canopy_plugin/engine/models/bundled/fast.safetensors
-# The model card scores a twin of the bundled model on the places that it leaves out.
-TWIN := build/model/twin.safetensors
+RECIPE := $(RUN) python -m scripts.model.recipe
+BUNDLED := canopy_plugin/engine/models/bundled
+SHIPPED := __init__.py canopy_plugin processing_provider
+# The model card scores twins of the bundled models on the places that they leave out.
+TWINS := build/model/accurate-twin.safetensors build/model/fast-twin.safetensors
 LEFT_OUT_FRANCE := france/D006,france/D012,france/D071
 LEFT_OUT_CITIES := california/claremont_2020,california/eureka_2020,california/palm_springs_2020
 LEFT_OUT := $(LEFT_OUT_FRANCE) lidar/teakettle $(LEFT_OUT_CITIES)
 export IMAGE
 
-.PHONY: demo test check bench model model-scores
+.PHONY: demo test check docs zip test-install bench bench-accuracy model model-fewshot model-scores
 
 demo:  ## Map a synthetic neighbourhood, or IMAGE=photo.tif
 	@$(RUN) python -m scripts.demo "$$IMAGE"
@@ -15,27 +17,60 @@ demo:  ## Map a synthetic neighbourhood, or IMAGE=photo.tif
 test:
 	$(RUN) pytest
 
-check:  ## Style, types and the direction of imports
+check: build/qt6  ## Style, types, security, Qt 6 and the direction of imports
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy -m canopy -p canopy.canopy_plugin -p canopy.processing_provider
-	$(RUN) mypy --explicit-package-bases --cache-dir .mypy_cache/tools scripts benchmarks
+	$(RUN) mypy --explicit-package-bases --cache-dir .mypy_cache/tools --exclude scripts/qt6 scripts benchmarks
+	$(RUN) env PYTHONPATH=build/qt6 mypy --config-file scripts/qt6/mypy.ini \
+		-m canopy.canopy_plugin.plugin -p canopy.canopy_plugin.gui -p canopy.processing_provider
+	$(RUN) bandit --quiet --recursive $(SHIPPED)
 	$(RUN) python -m scripts.check_imports
+
+build/qt6:
+	$(RUN) python -m pip install --quiet --no-deps --target $@ 'PyQt6==6.*'
+
+docs:  ## Rewrite docs/reference.md
+	$(RUN) sh -c 'PYTHONPATH=$$MYPYPATH:$$PYTHONPATH python -m scripts.reference'
+
+zip:  ## For QGIS's plugin manager
+	@$(RUN) python -m scripts.package
 
 # The targets below need the data folder: see docs/development.md.
 
-bench:  ## Speed beside a peer, memory and seams
-	$(RUN) python -m benchmarks.predict
-	$(RUN) python -m benchmarks.seams
-	$(RUN) python -m benchmarks.lidar
-	$(RUN) python -m benchmarks.lidar_accuracy
+test-install: build/stock-qgis  ## The zip and a clone in a stock QGIS, and the engine by pip
+	$(RUN) python -m scripts.try_install
 
-model:  ## Rebuild the bundled model
-	$(RUN) python -m scripts.model.recipe $(FAST)
+build/stock-qgis:
+	scripts/create-environment scripts/stock-qgis.yml $(CURDIR)/$@
 
-model-scores: $(TWIN)  ## The model card's figures
-	$(RUN) python -m scripts.model.scores $(FAST) chicago/val
-	$(RUN) python -m scripts.model.scores $(TWIN) chicago/val $(LEFT_OUT)
+bench:  ## Speed beside peers and floors, and memory
+	$(foreach name,predict seams accurate matching lidar fewshot.speed assessment scale,\
+		$(RUN) python -m benchmarks.$(name) || missed=1;) exit $${missed:-0}
 
-$(TWIN):
-	$(RUN) python -m scripts.model.recipe $@ --leave-out $(LEFT_OUT)
+bench-accuracy: $(TWINS)  ## The tables of the manual's pages on adapting and assessing
+	$(foreach name,lidar_accuracy adaptation.settings adaptation.tables fewshot.tables rime.synthetic rime.imagery change,\
+		$(RUN) python -m benchmarks.$(name) &&) true
+	$(foreach twin,$(TWINS),$(RUN) python -m benchmarks.adaptation.default $(twin) $(LEFT_OUT_FRANCE) lidar/teakettle && \
+		$(RUN) python -m benchmarks.adaptation.finetune $(twin) $(LEFT_OUT_FRANCE) &&) true
+
+model: build/model/accurate-twin.safetensors build/model/light.safetensors  ## Rebuild every bundled model
+	$(RECIPE) widened $(BUNDLED)/accurate.safetensors --start $<
+	$(RECIPE) distilled $(BUNDLED)/fast.safetensors --start $(word 2,$^) --teacher $(BUNDLED)/accurate.safetensors
+	$(MAKE) model-fewshot
+
+model-fewshot:  ## Rebuild the few-shot heads, which belong to one exact `fast`
+	$(RUN) python -m scripts.model.fewshot
+
+model-scores: $(TWINS)  ## The model card's figures
+	$(foreach model,accurate fast,$(RUN) python -m scripts.model.scores $(BUNDLED)/$(model).safetensors chicago/val && \
+		$(RUN) python -m scripts.model.scores build/model/$(model)-twin.safetensors $(LEFT_OUT) &&) true
+
+build/model/light.safetensors:
+	$(RECIPE) light $@
+
+build/model/accurate-twin.safetensors build/model/light-twin.safetensors: build/model/%-twin.safetensors:
+	$(RECIPE) $* $@ --leave-out $(LEFT_OUT)
+
+build/model/fast-twin.safetensors: build/model/light-twin.safetensors build/model/accurate-twin.safetensors
+	$(RECIPE) distilled $@ --start $< --teacher $(word 2,$^) --leave-out $(LEFT_OUT)

@@ -14,6 +14,7 @@ dependencies:
   - laspy=2.7
   - lazrs-python
   - matplotlib-base
+  - platformdirs
   - pydantic=2
   - pyogrio
   - pyproj=3.7
@@ -23,7 +24,10 @@ dependencies:
   - scipy
   - shapely=2
   - timm=1
+  - zstandard
   # Tests, checks and benchmarks
+  - bandit=1
+  - distributed
   - hypothesis
   - mypy=1.20
   - onnx

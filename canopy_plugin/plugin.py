@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from qgis.PyQt.QtWidgets import QAction
 from ..processing_provider.base import tr
 from ..processing_provider.provider import CanopyProvider
 from ..processing_provider.resources import ICON
+from ..processing_provider.settings import engine_settings, notices
 from ..processing_provider.workflows import WorkflowProvider
 from .bridge.pool import engines
 
@@ -29,15 +31,23 @@ class CanopyPlugin:
         self.providers: list[CanopyProvider] = []
         self.actions: list[QAction] = []
         self.docks: dict[str, Any] = {}
+        self._undo = ExitStack()
 
     def initProcessing(self) -> None:
         if not self.providers:
+            engines.settings = engine_settings
             self.providers = [CanopyProvider(), WorkflowProvider()]
             for provider in self.providers:
                 QgsApplication.processingRegistry().addProvider(provider)
 
     def initGui(self) -> None:
+        from .gui.options import OptionsFactory, offer_set_up  # qgis_process has no use for widgets
+
         self.initProcessing()
+        self._iface.registerOptionsWidgetFactory(options := OptionsFactory())
+        self._undo.callback(self._iface.unregisterOptionsWidgetFactory, options)
+        offer = notices.engine_wanted.connect(partial(offer_set_up, self._iface.messageBar()))
+        self._undo.callback(notices.engine_wanted.disconnect, offer)
         for label, dock in (
             (tr("Support picker"), "dock.PickerDock"),
             (tr("Label sample points"), "labeller.LabellerDock"),
@@ -48,6 +58,7 @@ class CanopyPlugin:
         self._iface.addToolBarIcon(self.actions[0])
 
     def unload(self) -> None:
+        self._undo.close()
         for dock in self.docks.values():
             self._iface.removeDockWidget(dock)
             dock.dispose()

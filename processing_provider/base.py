@@ -16,10 +16,11 @@ from qgis.PyQt.QtCore import QCoreApplication
 from qgis.PyQt.QtGui import QIcon
 
 from ..canopy_plugin.bridge.pool import engines
-from ..canopy_plugin.engine.errors import CanopyError
+from ..canopy_plugin.engine.errors import CanopyError, NoEngineError
 from ..canopy_plugin.engine.feedback import Feedback
 from ..canopy_plugin.engine.jobs import Job, Results
 from .resources import ICON
+from .settings import notices
 from .values import Values
 
 Parameters = dict[str, Any]
@@ -39,7 +40,7 @@ class CanopyAlgorithm(QgsProcessingAlgorithm):
         raise NotImplementedError
 
     def run_job(self, job: Job, feedback: QgsProcessingFeedback) -> Results:
-        return engines.run(job, _Relay(feedback))
+        return engines.run(job, Relay(feedback))
 
     def add(self, parameter: QgsProcessingParameterDefinition, help: str = "", advanced: bool = False) -> None:
         parameter.setHelp(help or parameter.help())
@@ -61,6 +62,7 @@ class CanopyAlgorithm(QgsProcessingAlgorithm):
             "lidar": tr("LiDAR"),
             "fewshot": tr("Few-shot"),
             "assess": tr("Assess"),
+            "setup": tr("Set-up"),
         }
         return names[self.group_id]
 
@@ -80,6 +82,8 @@ class CanopyAlgorithm(QgsProcessingAlgorithm):
             results = self.execute(Values(self, parameters, context), feedback)
         except CanopyError as error:
             message = str(error)
+            if isinstance(error, NoEngineError):
+                notices.engine_wanted.emit(message)
         else:
             feedback.setProgress(100)
             names = (output.name() for output in self.outputDefinitions())
@@ -88,7 +92,7 @@ class CanopyAlgorithm(QgsProcessingAlgorithm):
         raise QgsProcessingException(message)
 
 
-class _Relay(Feedback):
+class Relay(Feedback):
     def __init__(self, feedback: QgsProcessingFeedback) -> None:
         self._feedback = feedback
 

@@ -20,6 +20,7 @@ from .matchpda import MatchPda
 from .predict import Predict
 from .resources import ICON
 from .samplepoints import SamplePoints
+from .setupengine import SetupEngine
 from .suggestsupport import SuggestSupport
 from .train import Train
 from .trainfewshot import TrainFewShot
@@ -31,6 +32,7 @@ ALGORITHMS = (
     *(LidarChm, MakeLabels, DetectTrees, LabelPlots),
     *(SuggestSupport, FewShot, TrainFewShot),
     *(ZonalCanopy, CanopyChange, SamplePoints, EstimateArea),
+    SetupEngine,
 )
 
 

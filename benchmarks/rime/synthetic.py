@@ -89,7 +89,9 @@ def main() -> None:
                 model = trained(row, draw(TRAINED, offsets))
                 runs.append([loss for e in (TRAINED, REVERSED) for loss in losses(row, model, e, offsets)])
             spread = np.std(np.array(runs)[:, len(SHOTS) :].mean(axis=1), ddof=1)
-            print(f"| {row.name} |", *(f"{loss:.0f} |" for loss in np.mean(runs, axis=0)), f"{spread:.0f} |", flush=True)
+            print(
+                f"| {row.name} |", *(f"{loss:.0f} |" for loss in np.mean(runs, axis=0)), f"{spread:.0f} |", flush=True
+            )
 
 
 if __name__ == "__main__":

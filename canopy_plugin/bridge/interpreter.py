@@ -1,36 +1,105 @@
 """Which Python runs the engine, and in what environment."""
 
+from __future__ import annotations
+
 import os
+import subprocess  # nosec B404
 import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 
-from ..engine.errors import CanopyError
+from ..engine.errors import CanopyError, NoEngineError
+from .installed import ROOT, Installed
 
-PACKAGE_PARENT = Path(__file__).resolve().parents[2]
 # These point into QGIS's installation, and break the libraries of any other.
-QGIS_PATHS = ("PYTHONHOME", "PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH", "GEOTIFF_CSV")
+QGIS_PATHS = (
+    *("PYTHONHOME", "PYTHONPATH", "PYTHONEXECUTABLE"),
+    *("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH", "GEOTIFF_CSV"),
+)
+SET_UP = "Run Set up engine (canopy:setupengine), in the Processing toolbox under Canopy."
 
 
-def engine_python() -> Path:
-    """The interpreter named by CANOPY_PYTHON, or else QGIS's own. `sys.executable` may be QGIS itself."""
-    python = Path(os.environ.get("CANOPY_PYTHON", "").strip('" ') or _qgis_python()).absolute()
-    if not python.is_file():
-        raise CanopyError(
-            f"Canopy's engine cannot start: there is no Python at {python}. Set the environment variable "
-            "CANOPY_PYTHON to a Python that has the engine's packages; see docs/install.md."
-        )
-    return python
+@dataclass(frozen=True)
+class Settings:
+    """`folder` is where Canopy installs the engine, `python` is the user's own, and `proxy` holds variables."""
+
+    folder: Path | None = None
+    python: str = ""
+    proxy: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
-def engine_environment(python: Path) -> dict[str, str]:
-    foreign = python.parent != _qgis_python().parent
-    inherited = {name: value for name, value in os.environ.items() if not (foreign and name in QGIS_PATHS)}
-    return inherited | {
-        "PYTHONPATH": str(PACKAGE_PARENT),  # in place of QGIS's
-        "PYTHONUTF8": "1",
-        "PROJ_NETWORK": "OFF",  # when on but offline, a datum shift returns infinity
-    }
+@dataclass(frozen=True)
+class Interpreter:
+    """`named_by` says where the user named it, if they did."""
+
+    python: Path
+    proxy: Mapping[str, str] = field(default_factory=dict, repr=False)
+    named_by: str = ""
+
+    @classmethod
+    def find(cls, settings: Settings) -> Interpreter:
+        """The one that the user names, else the one that Canopy installed, else QGIS's own if that has torch."""
+        for name, named_by in (
+            (os.environ.get("CANOPY_PYTHON", ""), "the environment variable CANOPY_PYTHON"),
+            (settings.python, "Settings ▸ Options ▸ Canopy"),
+        ):
+            if path := name.strip('" '):
+                return cls(Path(os.path.expanduser(path)).absolute(), settings.proxy, named_by)._existing()  # noqa: PTH111
+        if installed := settings.folder and Installed.read(settings.folder):
+            if not installed.is_current:
+                raise NoEngineError(f"This version of Canopy needs its engine updated. {SET_UP}")
+            return cls(installed.python, settings.proxy)._existing()
+        if all(map(find_spec, ("torch", "rasterio"))):
+            return cls(qgis_python(), settings.proxy)._existing()
+        raise NoEngineError(f"Canopy's engine is not installed yet. {SET_UP} That is needed only once.")
+
+    @property
+    def environment(self) -> dict[str, str]:
+        own = self.python.parent == qgis_python().parent
+        return (dict(os.environ) if own else outside_qgis()) | {
+            **self.proxy,
+            "PYTHONPATH": str(ROOT),
+            "PYTHONUTF8": "1",
+            "PROJ_NETWORK": "OFF",  # when on but offline, a datum shift returns infinity
+        }
+
+    def broken(self, cause: str) -> CanopyError:
+        if self.named_by:
+            return CanopyError(
+                f"Canopy's engine cannot run: {cause}. That Python is named in {self.named_by}: install the "
+                "engine's packages there, or remove the name and run Set up engine."
+            )
+        return NoEngineError(f"Canopy's engine needs repair: {cause}. {SET_UP}")
+
+    def _existing(self) -> Interpreter:
+        if not self.python.is_file():
+            raise self.broken(f"there is no Python at {self.python}")
+        return self
 
 
-def _qgis_python() -> Path:
+def qgis_python() -> Path:
+    """`sys.executable` may be QGIS itself."""
     return Path(sys.exec_prefix, "python.exe" if sys.platform == "win32" else "bin/python3")
+
+
+def outside_qgis() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in QGIS_PATHS}
+
+
+def start(
+    command: Sequence[object], environment: Mapping[str, str], folder: Path, stderr: int = subprocess.PIPE
+) -> subprocess.Popen[str]:
+    """With pipes, since QGIS may have no standard streams, and with no console window."""
+    return subprocess.Popen(  # nosec B603
+        list(map(str, command)),
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        encoding="utf-8",
+        errors="replace",
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )

@@ -1,15 +1,18 @@
 """Engines kept warm between jobs. Jobs that run at the same time each get their own."""
 
 import threading
+from collections.abc import Callable
 
 from ..engine.feedback import Feedback
 from ..engine.jobs import Job, Results
+from .interpreter import Interpreter, Settings
 from .process import EngineProcess
 
 
 class EnginePool:
     def __init__(self, idle_seconds: float = 300) -> None:
         self._idle_seconds = idle_seconds
+        self.settings: Callable[[], Settings] = Settings  # read for every job, so that a change holds at once
         self._lock = threading.Lock()
         self._idle: dict[EngineProcess, threading.Timer] = {}
         self._busy: set[EngineProcess] = set()
@@ -36,15 +39,16 @@ class EnginePool:
             engine.kill()
 
     def _acquire(self) -> EngineProcess:
+        interpreter = Interpreter.find(self.settings())
         with self._lock:
             while self._idle:
                 engine, timer = self._idle.popitem()
                 timer.cancel()
-                if engine.is_alive():
+                if engine.is_alive() and engine.interpreter == interpreter:
                     break
                 engine.kill()
             else:
-                engine = EngineProcess()
+                engine = EngineProcess(interpreter)
             self._busy.add(engine)
             return engine
 

@@ -2,7 +2,6 @@
 
 import json
 import queue
-import subprocess
 import threading
 import time
 from collections import deque
@@ -14,29 +13,23 @@ from typing import Any
 from ..engine.errors import CancelledError, CanopyError
 from ..engine.feedback import Feedback
 from ..engine.jobs import JOBS, Job, Results
-from .interpreter import PACKAGE_PARENT, engine_environment, engine_python
+from .installed import ROOT
+from .interpreter import Interpreter, start
 
 POLL_SECONDS = 0.05
 SECONDS_TO_CANCEL = 1.0  # after this the engine is killed
 
 
 class EngineProcess:
-    def __init__(self) -> None:
-        python = engine_python()
+    def __init__(self, interpreter: Interpreter) -> None:
+        self.interpreter = interpreter
         try:
-            self._process = subprocess.Popen(
-                [str(python), "-m", "canopy_plugin.engine.serve"],
-                cwd=PACKAGE_PARENT,  # -m imports from here, and must not from the user's working folder
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                env=engine_environment(python),
-                encoding="utf-8",
-                errors="replace",
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
+            # -m imports from the working folder, which must not be the user's.
+            command = interpreter.python, "-m", "canopy_plugin.engine.serve"
+            self._process = start(command, interpreter.environment, ROOT)
         except OSError as error:
-            raise CanopyError(f"Canopy's engine cannot start {python}: {error.strerror}.") from error
+            raise interpreter.broken(f"{interpreter.python} does not start ({error.strerror})") from error
+        self._has_started = False
         self._events: queue.Queue[tuple[str, Any]] = queue.Queue()
         self._last_words: deque[str] = deque(maxlen=5)
         self._complaints = threading.Thread(target=self._read_complaints, daemon=True)
@@ -69,9 +62,14 @@ class EngineProcess:
             return dict(value)
         if kind == "failed":
             raise CanopyError(value)
+        if kind == "broken":
+            self.kill()
+            raise self.interpreter.broken(value)
         if feedback.is_cancelled():
             raise CancelledError("Cancelled.")
         self._complaints.join(1)
+        if not self._has_started:
+            raise self.interpreter.broken(f"{self.interpreter.python} stops at once ({' '.join(self._last_words)})")
         raise CanopyError(
             f"Canopy's engine stopped unexpectedly (exit code {value}), perhaps for lack of memory. "
             f"Run the algorithm again. {' '.join(self._last_words)}".strip()
@@ -79,9 +77,9 @@ class EngineProcess:
 
     def kill(self) -> None:
         self._process.kill()
-        assert self._process.stdin
-        with suppress(OSError):
-            self._process.stdin.close()
+        if self._process.stdin:
+            with suppress(OSError):
+                self._process.stdin.close()
         self._process.wait()
 
     def _relay(self, feedback: Feedback, scratch: list[str]) -> tuple[str, Any]:
@@ -96,9 +94,11 @@ class EngineProcess:
                 kind, value = self._events.get(timeout=POLL_SECONDS)
             except queue.Empty:
                 continue
-            if kind in ("done", "cancelled", "failed", "ended"):
+            if kind in ("done", "cancelled", "failed", "broken", "ended"):
                 return kind, value
-            if kind == "scratch":
+            if kind == "started":
+                self._has_started = True
+            elif kind == "scratch":
                 scratch.append(value)
             else:
                 getattr(feedback, kind)(value)
@@ -108,7 +108,7 @@ class EngineProcess:
             print(json.dumps(request), file=self._process.stdin, flush=True)
 
     def _read_events(self) -> None:
-        assert self._process.stdout
+        assert self._process.stdout  # nosec B101
         with self._process.stdout as lines:
             for line in lines:
                 with suppress(ValueError):  # a site's start-up banner, or a line cut short by a crash
@@ -116,7 +116,7 @@ class EngineProcess:
         self._events.put(("ended", self._process.wait()))
 
     def _read_complaints(self) -> None:
-        assert self._process.stderr
+        assert self._process.stderr  # nosec B101
         with self._process.stderr as lines:
             for line in lines:
                 self._last_words.append(line.strip())

@@ -15,3 +15,7 @@ class OutputError(CanopyError):
 
 class CancelledError(CanopyError):
     """The user stopped the job."""
+
+
+class NoEngineError(CanopyError):
+    """The engine is missing, broken or outdated, and setting it up is the way out."""

@@ -27,7 +27,7 @@ def grid_cells(grid: Grid, pixels: float) -> np.ndarray:
 
 def numbers(features: Features, source: object, field: str, low: float = -np.inf, high: float = np.inf) -> np.ndarray:
     """A field's values, with NaN for those left empty."""
-    assert features.values is not None
+    assert features.values is not None  # nosec B101
     found = np.full(len(features.ids), np.nan)
     for index, value in enumerate(features.values):
         text = str(value).strip()

@@ -8,7 +8,14 @@ from pathlib import Path
 from .. import __version__
 from .jobs import Area, Dataset, Job, Matching
 
-TEXTS = ("credits", "field", "label_field", "name_field", "nuisance_field", "place_field")  # any other string may be a path
+TEXTS = (
+    "credits",
+    "field",
+    "label_field",
+    "name_field",
+    "nuisance_field",
+    "place_field",
+)  # any other string may be a path
 
 
 def provenance(job: Job, **facts: str) -> dict[str, str]:

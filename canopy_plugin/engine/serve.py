@@ -1,7 +1,7 @@
 """The engine process: takes jobs as JSON lines on standard input, and reports on standard output.
 
 Requests are {"job": name, "fields": {…}, "folder": working folder} and {"cancel": true}. Events are
-[kind, value], and each job ends with one of kind "done", "cancelled" or "failed".
+[kind, value], and each job ends with one of kind "done", "cancelled", "failed" or "broken".
 The process ends when its input closes.
 """
 
@@ -9,6 +9,7 @@ import json
 import os
 import queue
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -67,6 +68,7 @@ def main() -> None:
     os.dup2(2, 1)
 
     jobs: queue.Queue[tuple[dict[str, Any], PipeFeedback]] = queue.Queue()
+    PipeFeedback(events).send("started", None)
     threading.Thread(target=_listen, args=(requests, events, jobs), daemon=True).start()
     while True:
         request, feedback = jobs.get()
@@ -106,10 +108,9 @@ def _outcome(request: dict[str, Any], feedback: PipeFeedback) -> tuple[str, obje
     except CanopyError as error:
         return "failed", str(error)
     except ModuleNotFoundError as error:
-        return "failed", (
-            f"Canopy's engine needs the Python package “{error.name}”, which is not installed. Set the environment "
-            "variable CANOPY_PYTHON to a Python that has the engine's packages; see docs/install.md."
-        )
+        return "broken", f"the package “{error.name}” is not installed in {sys.executable}"
+    except ImportError as error:
+        return "broken", f"a package of {sys.executable} does not load ({error})"
     except MemoryError:
         return "failed", "The computer ran out of memory. Close other programs, or choose a smaller window or batch."
     except Exception as error:

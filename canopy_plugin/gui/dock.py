@@ -99,8 +99,8 @@ class PickerDock(QgsDockWidget):
         picking.refresh()
 
     def _updated(self) -> None:
-        assert self.picking
-        assert self.picking.picks
+        assert self.picking  # nosec B101
+        assert self.picking.picks  # nosec B101
         if self.panel.isHidden():
             self._layer_ids.add(self.picking.picks.layer.id())
             self.form.remember(self.picking.setup, self.picking.picks.layer)
@@ -156,7 +156,7 @@ class PickerDock(QgsDockWidget):
 
 
 def _open_dialog(picking: Picking) -> None:
-    assert picking.picks
+    assert picking.picks  # nosec B101
     setup = picking.setup
     parameters = {
         "INPUT": setup.image.id(),

@@ -101,7 +101,7 @@ class Picking(QObject):
 
     def click(self, point: QgsPointXY) -> None:
         """Select the smallest pick there, or else the plot."""
-        assert self.picks
+        assert self.picks  # nosec B101
         point = self._from_map().transform(point)
         hit = [pick for pick in self.picks.features().values() if pick.geometry().contains(point)]
         self._select(_selection_of(min(hit, key=lambda pick: pick.geometry().area())) if hit else None)
@@ -116,7 +116,7 @@ class Picking(QObject):
         self.refresh()
 
     def visit(self, fid: int) -> None:
-        assert self.picks
+        assert self.picks  # nosec B101
         if (pick := self.picks.features().get(fid)) is not None:
             self._go_to(_selection_of(pick))
 
@@ -129,7 +129,7 @@ class Picking(QObject):
         self.refresh()
 
     def label(self, text: str) -> None:
-        assert self.picks
+        assert self.picks  # nosec B101
         if (selection := self.selection) is None:
             return
         low, high = self.results["target"]["low"], self.results["target"]["high"]
@@ -140,14 +140,14 @@ class Picking(QObject):
         if selection.fid not in self.picks.features():
             self._select(Selection(selection.geometry, self.picks.add(selection.geometry, value), value))
         else:
-            assert selection.fid is not None
+            assert selection.fid is not None  # nosec B101
             self.picks.set_value(selection.fid, value)
             self._select(replace(selection, value=value))
         self.suggest() if selection.suggested else self.refresh()
 
     def delete(self) -> None:
         if self.picks and self.selection and self.selection.fid in self.picks.features():
-            assert self.selection.fid is not None
+            assert self.selection.fid is not None  # nosec B101
             self.picks.delete(self.selection.fid)
             self._select(Selection(self.selection.geometry))
             self.refresh()

@@ -8,8 +8,9 @@ from qgis.core import QgsApplication, QgsTask
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...processing_provider.base import tr
+from ...processing_provider.settings import notices
 from ..bridge.pool import engines
-from ..engine.errors import CanopyError
+from ..engine.errors import CanopyError, NoEngineError
 from ..engine.feedback import Feedback
 from ..engine.jobs import Job, Results
 
@@ -74,6 +75,8 @@ class _JobTask(QgsTask):
             self.results = engines.run(self._job, _Relay(self))
         except CanopyError as error:
             self.error = str(error)
+            if isinstance(error, NoEngineError):
+                notices.engine_wanted.emit(self.error)
         return True
 
     def finished(self, result: bool) -> None:

@@ -22,7 +22,9 @@ def main() -> None:
     for places, views in SOURCES:
         plots = labelled_plots(places, encoder, views)
         for target in plots.labels:
-            heads[target] = fit_heads(plots.examples(target), tuple(headfile.KINDS), TrainFewShotJob.steps, 0, Feedback())
+            heads[target] = fit_heads(
+                plots.examples(target), tuple(headfile.KINDS), TrainFewShotJob.steps, 0, Feedback()
+            )
     info = headfile.FewShotInfo("fast", plots.views.shape[2], encoder_sha256=fast.sha256, credits=fast.info.credits)
     write_whole(headfile.BUNDLED, headfile.serialise(headfile.FewShotModel(info, heads), encoder), Feedback())
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from canopy_plugin.bridge.interpreter import engine_environment
+from canopy_plugin.bridge.interpreter import Interpreter
 from canopy_plugin.bridge.pool import EnginePool
 from canopy_plugin.engine.errors import CancelledError, CanopyError
 from canopy_plugin.engine.jobs import EvaluateJob, PredictJob, Raster
@@ -126,5 +126,5 @@ def test_a_python_without_the_packages_says_what_to_do(pool, quick_job, tmp_path
 
 def test_another_python_does_not_inherit_qgis_paths(monkeypatch):
     monkeypatch.setenv("PROJ_DATA", "/qgis/proj")
-    assert "PROJ_DATA" not in engine_environment(Path("/elsewhere/bin/python"))
-    assert "PROJ_DATA" in engine_environment(Path(sys.executable))
+    assert "PROJ_DATA" not in Interpreter(Path("/elsewhere/bin/python")).environment
+    assert "PROJ_DATA" in Interpreter(Path(sys.executable)).environment

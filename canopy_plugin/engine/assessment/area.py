@@ -84,7 +84,7 @@ def run(job: EstimateAreaJob, feedback: Feedback) -> Results:
 
 def _labels(features: Features, names: tuple[str, ...], job: EstimateAreaJob) -> np.ndarray:
     """Each point's class, by its name or its number, or UNKNOWN."""
-    assert features.values is not None
+    assert features.values is not None  # nosec B101
     words = {word: code for code, name in enumerate(names) for word in (name, str(code), f"{code}.0", f"{code},0")}
     words |= dict.fromkeys(UNSURE, UNKNOWN) | (COVER_WORDS if names == COVER_CLASSES else {})
     texts = ["" if value is None else " ".join(str(value).split()) for value in features.values]

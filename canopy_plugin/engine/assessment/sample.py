@@ -17,7 +17,7 @@ MAX_POINTS = 100_000
 
 
 def run(job: SamplePointsJob, feedback: Feedback) -> Results:
-    random = np.random.default_rng(job.seed)
+    chance = np.random.default_rng(job.seed)
     with bounded_cache(), open_classes(job.map, job.min_height) as classes:
         strata = Strata(classes)
         for _ in strata.scan(job.map, feedback):
@@ -26,7 +26,7 @@ def run(job: SamplePointsJob, feedback: Feedback) -> Results:
         sizes = np.minimum(sizes, strata.pixels.sum(axis=0))
         if sizes.sum() > MAX_POINTS:
             raise InputError(f"That takes {sizes.sum():,} points; the limit is {MAX_POINTS:,}. Choose a wider MARGIN.")
-        points = _draw(classes, strata, sizes, random, feedback)
+        points = _draw(classes, strata, sizes, chance, feedback)
 
     count = len(points)
     # Neither the order nor any field may give away the map's class.
@@ -36,26 +36,26 @@ def run(job: SamplePointsJob, feedback: Feedback) -> Results:
         CHOICES_FIELD: np.full(count, ", ".join(classes.names), object),
     }
     with create_layer(job.output, "Point", classes.grid.crs, provenance(job), feedback) as layer:
-        layer.append(random.permutation(points), fields)
+        layer.append(chance.permutation(points), fields)
     listed = ", ".join(f"{size} in {name}" for name, size in zip(classes.names, sizes, strict=True))
     feedback.info(f"{count} points: {listed}. Label each as one of: {', '.join(classes.names)}.")
     return {"output": job.output, "count": count}
 
 
 def _draw(
-    classes: ClassMap, strata: Strata, sizes: np.ndarray, random: np.random.Generator, feedback: Feedback
+    classes: ClassMap, strata: Strata, sizes: np.ndarray, chance: np.random.Generator, feedback: Feedback
 ) -> np.ndarray:
     """The centres of different pixels, each as likely as any other of its class."""
     by_window = np.zeros_like(strata.pixels)
     for code, (pixels, size) in enumerate(zip(strata.pixels.T, sizes, strict=True)):
-        ranks = random.choice(pixels.sum(), size, replace=False)
+        ranks = chance.choice(pixels.sum(), size, replace=False)
         by_window[:, code] = np.bincount(np.searchsorted(pixels.cumsum(), ranks, "right"), minlength=len(pixels))
     needed, points = np.flatnonzero(by_window.any(axis=1)).tolist(), []
     for number in track(needed, len(needed), feedback, "Drawing", (0.7, 1)):
         window = strata.tiling[number].core
         values = classes.read(window)
         chosen = [
-            random.choice(np.flatnonzero(values == code), size, False)
+            chance.choice(np.flatnonzero(values == code), size, False)
             for code, size in enumerate(by_window[number])
             if size
         ]

@@ -51,7 +51,7 @@ def nuisance_of(features: Features, wanted: np.ndarray, source: Polygons, field:
 
 def groups_of(features: Features, wanted: np.ndarray, source: Polygons, field: str) -> tuple[np.ndarray, np.ndarray]:
     """The distinct values among the `wanted` plots, whatever their case and spacing, and each plot's among them."""
-    assert features.values is not None
+    assert features.values is not None  # nosec B101
     texts = np.array(["" if value is None else " ".join(str(value).lower().split()) for value in features.values])
     if (empty := np.isin(texts, NO_VALUE) & wanted).any():
         raise InputError(f"Feature {listed(features.ids[empty])} of {source} has no {field}. Fill it in.")

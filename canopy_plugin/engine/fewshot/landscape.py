@@ -69,7 +69,11 @@ class Landscape:
         # A variable that the model never learned is ordered by everything that it did.
         own = self.model.heads.get(self.target.name)
         ordered, robust = (
-            [heads[kind].outputs(descriptors) for heads in ([own] if own else self.model.heads.values()) if kind in heads]
+            [
+                heads[kind].outputs(descriptors)
+                for heads in ([own] if own else self.model.heads.values())
+                if kind in heads
+            ]
             for kind in ("gol", "rime")
         )
         chunks = np.split(descriptors, range(CHUNK, len(descriptors), CHUNK))

@@ -72,7 +72,7 @@ def by_rime(land: Landscape, support: Support | None, knowledge: float | None) -
     if (plots := land.plots.robust) is None:
         raise _lacking("rime", "rime")
     known, values = (support.signals.robust, support.values) if support else (plots[:0], np.empty(0))
-    assert known is not None
+    assert known is not None  # nosec B101
     if isinstance(head := land.head("rime"), Robust):
         return head.estimate(plots, known, values, knowledge)
     if not support:
@@ -93,7 +93,7 @@ def _lacking(method: str, what: str) -> InputError:
 
 def line_terms(estimates: np.ndarray, of_all_plots: np.ndarray | None) -> Terms:
     """For correcting an estimate by a line in itself."""
-    assert of_all_plots is not None
+    assert of_all_plots is not None  # nosec B101
     return Terms(estimates, ((estimates - of_all_plots.mean()) / (of_all_plots.std() + 1e-3))[:, None])
 
 

@@ -34,6 +34,7 @@ from .mapping import EvaluateJob, PredictJob, TrainJob
 from .matching import MATCHINGS, METHODS, SCOPES, SELECTIONS, CompareMatchingJob, Matching, MatchJob
 from .recipes import RECIPES, Schedule
 from .typed import parse_number
+from .upkeep import SelfTestJob
 
 JOBS: dict[str, type[Job]] = {
     "predict": PredictJob,
@@ -53,4 +54,5 @@ JOBS: dict[str, type[Job]] = {
     "canopychange": CanopyChangeJob,
     "samplepoints": SamplePointsJob,
     "estimatearea": EstimateAreaJob,
+    "selftest": SelfTestJob,
 }

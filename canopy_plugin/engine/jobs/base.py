@@ -101,5 +101,7 @@ def check_bands(bands: tuple[int, ...]) -> None:
 
 
 def check_suffix(path: str, *suffixes: str) -> None:
+    if not path:
+        raise OutputError(f"No output was given. Choose a file whose name ends in {suffixes[0]}.")
     if Path(path).suffix.lower() not in suffixes:
         raise OutputError(f"The output {path} has the wrong file type. End its name in {suffixes[0]}.")

@@ -51,7 +51,7 @@ class Sample:
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        assert self.overview
+        assert self.overview  # nosec B101
         return self.overview.spectrum()
 
 

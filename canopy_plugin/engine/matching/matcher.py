@@ -63,7 +63,7 @@ class Matcher:
             around = Window(left - width // 2, top - height // 2, 2 * width, 2 * height)
             region = around.intersection(self._picture.grid.window)
             sample = survey(self._picture, region, self._matching, self._feedback)
-        assert sample, "only tiles with valid pixels in reach are fitted"
+        assert sample, "only tiles with valid pixels in reach are fitted"  # nosec B101
         random = np.random.default_rng([self._matching.seed, row, column])
         recolouring, self.choices[row, column] = select(sample, self._references, self._matching, random)
         return recolouring, region

@@ -76,7 +76,7 @@ class Fda(Recolouring):
 
     def __init__(self, sample: Sample, reference: Look) -> None:
         overview = sample.overview
-        assert overview
+        assert overview  # nosec B101
         cycles = [_swapped_cycles(reach, side) for reach, side in zip(overview.reach, overview.shape, strict=True)]
         own = overview.waves[np.ix_(*cycles)]
         amplitudes = reference.spectrum.as_seen_in(overview.extent, cycles)
@@ -101,7 +101,7 @@ class Fda(Recolouring):
         return cv2.add(rgb, correction, dtype=cv2.CV_8U)
 
     def probe(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-        assert sample.overview
+        assert sample.overview  # nosec B101
         before, cells = _thinned(sample.pixels), _thinned(np.flatnonzero(sample.overview.valid)[None])
         return before, cv2.add(before, self._correction.reshape(-1, 3)[cells], dtype=cv2.CV_8U)
 

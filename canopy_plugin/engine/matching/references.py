@@ -22,7 +22,7 @@ CONTENT_SPREAD = (0.5, 1.0, 0.7, 0.12)  # roughly how much each figure varies ov
 
 
 class References(Protocol):
-    def draws(self, sample: Sample, similar: bool, random: np.random.Generator) -> Iterator[tuple[str, Look]]:
+    def draws(self, sample: Sample, similar: bool, chance: np.random.Generator) -> Iterator[tuple[str, Look]]:
         """Named candidates for one piece of imagery, in the order to try them."""
 
 
@@ -35,13 +35,13 @@ class Bank:
         self._statistics, self._resolution = statistics, resolution
         self._size = len(statistics["mean"])
 
-    def draws(self, sample: Sample, similar: bool, random: np.random.Generator) -> Iterator[tuple[str, Look]]:
+    def draws(self, sample: Sample, similar: bool, chance: np.random.Generator) -> Iterator[tuple[str, Look]]:
         pooled = int(np.clip(round(sample.area / (BANK_TILE * self._resolution) ** 2), 1, min(MAX_POOLED, self._size)))
         eligible = np.arange(self._size)
         if similar:
             eligible = _nearest_first(self._contents, sample)[: max(pooled, round(SHORTLIST * self._size))]
         while True:
-            tiles = np.sort(random.choice(eligible, pooled, replace=False))
+            tiles = np.sort(chance.choice(eligible, pooled, replace=False))
             name = f"the model's source tile{'s' * (pooled > 1)} {', '.join(map(str, tiles + 1))}"
             yield name, Pooled(self._statistics, tiles, self._resolution)
 
@@ -74,9 +74,9 @@ class Samples:
             named += varied
         return cls(named)
 
-    def draws(self, sample: Sample, similar: bool, random: np.random.Generator) -> Iterator[tuple[str, Look]]:
+    def draws(self, sample: Sample, similar: bool, chance: np.random.Generator) -> Iterator[tuple[str, Look]]:
         ranked = similar and len(self._named) > 1
-        order = _nearest_first(self._contents, sample) if ranked else random.permutation(len(self._named))
+        order = _nearest_first(self._contents, sample) if ranked else chance.permutation(len(self._named))
         return (self._named[index] for index in order)
 
     @cached_property

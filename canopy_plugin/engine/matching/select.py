@@ -34,5 +34,5 @@ def select(
             best = recolouring, name, before - after
         if best[2] <= matching.max_entropy_loss:
             break
-    assert best
+    assert best  # nosec B101
     return best[0], Choice(best[1], best[2], draws)

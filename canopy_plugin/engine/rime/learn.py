@@ -31,7 +31,9 @@ class Recipe:
 
 def learn(representation: nn.Module, process: NeuralProcess, data: Points, recipe: Recipe, feedback: Feedback) -> None:
     """Draws on torch's own random numbers."""
-    weights = inverse_probability_weights(data.values, data.nuisance) if recipe.reweighted else torch.ones(len(data.values))
+    weights = (
+        inverse_probability_weights(data.values, data.nuisance) if recipe.reweighted else torch.ones(len(data.values))
+    )
     episodes, critic = Episodes(data.tasks, weights), None
     parameters = [each for part in (representation, process) for each in part.parameters() if each.requires_grad]
     optimiser = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)

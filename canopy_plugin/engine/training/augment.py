@@ -50,18 +50,18 @@ class CropSampler:
         return planes
 
     def _crop(self) -> list[np.ndarray]:
-        random = self._random
-        patch = self._patches[int(np.searchsorted(self._cumulative, random.random()))]
-        labelled = divmod(random.choice(np.flatnonzero(patch.known)), patch.grid.width)
+        chance = self._random
+        patch = self._patches[int(np.searchsorted(self._cumulative, chance.random()))]
+        labelled = divmod(chance.choice(np.flatnonzero(patch.known)), patch.grid.width)
         sides = np.array(patch.pixels.shape)
         margin = np.minimum(sides // 2, self._side // 3)  # keeps most of the crop on the patch
         row, column = np.clip(labelled, margin, sides - margin)
-        if self._augmented and random.random() < RESAMPLED_SHARE:
-            angle, zoom, smooth = random.uniform(0, 360), MAX_ZOOM ** random.uniform(-1, 1), cv2.INTER_LINEAR
+        if self._augmented and chance.random() < RESAMPLED_SHARE:
+            angle, zoom, smooth = chance.uniform(0, 360), MAX_ZOOM ** chance.uniform(-1, 1), cv2.INTER_LINEAR
         else:
-            angle, zoom, smooth = 90 * int(random.integers(4)), 1, cv2.INTER_NEAREST
+            angle, zoom, smooth = 90 * int(chance.integers(4)), 1, cv2.INTER_NEAREST
         matrix = cv2.getRotationMatrix2D((0, 0), angle, zoom)
-        matrix[0] *= random.choice((-1, 1))
+        matrix[0] *= chance.choice((-1, 1))
         matrix[:, 2] = self._side // 2 - matrix[:, :2] @ (column, row)
 
         def warp(name: str, dtype: type, method: int) -> np.ndarray:

@@ -15,12 +15,12 @@ FREQUENCIES = 4  # cycles per tile kept on each side of zero
 
 def source_statistics(patches: Sequence[Patch], seed: int) -> dict[str, np.ndarray]:
     """Arrays with one row for each of up to TILES random tiles that are wholly valid."""
-    random = np.random.default_rng(seed)
+    chance = np.random.default_rng(seed)
     odds = np.array([patch.weight * patch.known.sum() for patch in patches])
     rows: list[dict[str, np.ndarray]] = []
-    for index in random.choice(len(patches), 4 * TILES, p=odds / odds.sum()):
+    for index in chance.choice(len(patches), 4 * TILES, p=odds / odds.sum()):
         pixels = patches[index].pixels
-        top, left = (random.integers(max(side - BANK_TILE, 0) + 1) for side in pixels.shape)
+        top, left = (chance.integers(max(side - BANK_TILE, 0) + 1) for side in pixels.shape)
         tile = pixels[top : top + BANK_TILE, left : left + BANK_TILE]
         if tile["valid"].all() and len(rows) < TILES:
             missing = [(0, BANK_TILE - side) for side in tile.shape]

@@ -1,0 +1,161 @@
+"""Builds the engine's own environment, with uv. An earlier one stays in use until the new one passes its self-test."""
+
+from __future__ import annotations
+
+import os
+import queue
+import re
+import shutil
+import subprocess  # nosec B404
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import mkdtemp
+
+from ..engine.errors import CancelledError, CanopyError
+from ..engine.feedback import Feedback, stop_if_cancelled
+from ..engine.files import writing
+from ..engine.jobs import Results, SelfTestJob
+from .installed import PYPROJECT, Installed
+from .interpreter import Interpreter, outside_qgis, qgis_python, start
+from .process import POLL_SECONDS, EngineProcess
+
+UV = "uv==0.14.*"
+PYTHON = "3.12"
+MEGABYTES = {"KiB": 2**10 / 1e6, "MiB": 2**20 / 1e6, "GiB": 2**30 / 1e6}
+
+
+def install(folder: Path, proxy: Mapping[str, str], gpu: bool, cluster: bool, feedback: Feedback) -> Results:
+    """Gives the self-test's results. Downloads are kept until it succeeds, so another try is quicker."""
+    with writing(folder):
+        (downloads := folder / "downloads").mkdir(parents=True, exist_ok=True)
+        new = Installed(Path(mkdtemp(prefix="env-", dir=folder)), cluster)
+    try:
+        _Installer(folder, downloads, proxy, feedback).build(new, gpu)
+        feedback.status("Testing the engine")
+        results = self_test(Interpreter(new.python, proxy), feedback)
+        new.write()
+    except BaseException:
+        shutil.rmtree(new.environment, ignore_errors=True)
+        raise
+    for old in {downloads, *folder.glob("env-*")} - {new.environment}:
+        shutil.rmtree(old, ignore_errors=True)
+    return results
+
+
+def self_test(interpreter: Interpreter, feedback: Feedback) -> Results:
+    """In a new process, since a warm one would not notice that its files are gone."""
+    engine = EngineProcess(interpreter)
+    try:
+        return engine.run(SelfTestJob(), feedback)
+    finally:
+        engine.kill()
+
+
+class _Installer:
+    def __init__(self, folder: Path, downloads: Path, proxy: Mapping[str, str], feedback: Feedback) -> None:
+        self._downloads, self._proxy, self._feedback = downloads, proxy, feedback
+        self._sizes: dict[str, float] = {}
+        self._arrived: set[str] = set()
+        self._uv_environment = outside_qgis() | {
+            **proxy,
+            "UV_CACHE_DIR": str(downloads / "cache"),
+            "UV_PYTHON_INSTALL_DIR": str(folder / "python"),
+            "UV_SYSTEM_CERTS": "1",  # an office's proxy signs with its own
+            "NO_COLOR": "1",
+        }
+
+    def build(self, new: Installed, gpu: bool) -> None:
+        uv = self._fetch_uv()
+        # On Windows and macOS, QGIS's Python runs only inside QGIS's surroundings, and moves with every update.
+        borrowed = sys.platform == "linux" and sys.version_info >= (3, 10)
+        python = ["--python", qgis_python()] if borrowed else ["--python", PYTHON, "--managed-python"]
+        self._run("Preparing Python", [uv, "venv", "--no-project", *python, new.environment], self._uv_environment)
+        command = [uv, "pip", "install", "--python", new.python, "--only-binary", ":all:", "-r", PYPROJECT]
+        command += ["--extra", "cluster"] * new.cluster
+        backend = "auto" if gpu and shutil.which("nvidia-smi") else "cpu"
+        try:
+            self._run("Choosing a build of PyTorch", [*command, "--torch-backend", backend, "--dry-run"])
+            command += ["--torch-backend", backend]
+        except CancelledError:
+            raise
+        except CanopyError as error:
+            self._feedback.debug(str(error))
+            self._feedback.warn(
+                "PyTorch's own downloads are out of reach, so its standard build is used. On Linux that is about 3 GB."
+            )
+        self._run("Installing the engine's packages", command)
+
+    def _fetch_uv(self) -> Path:
+        """By QGIS's pip, into a folder of our own. Where pip is not installed, Python may still carry a copy."""
+        carrier = find_spec("ensurepip")
+        carried = list(Path(carrier.origin).parent.glob("_bundled/pip-*.whl")) if carrier and carrier.origin else []
+        if not (find_spec("pip") or carried):
+            raise CanopyError(
+                "QGIS's Python has no pip. Install your system's package python3-pip, or name another Python "
+                "under Settings ▸ Options ▸ Canopy."
+            )
+        pip: list[object] = ["-m", "pip"] if find_spec("pip") else [carried[0] / "pip"]
+        target = self._downloads / "uv"
+        options = ["--upgrade", "--only-binary", ":all:", "--no-user", "--no-input", "--target", target]
+        environment = {**os.environ, **self._proxy, "PYTHONUTF8": "1"}
+        self._run("Fetching the installer", [qgis_python(), *pip, "install", *options, UV], environment)
+        return next(path for path in target.glob("*/uv*") if path.name in ("uv", "uv.exe"))
+
+    def _run(self, doing: str, command: Sequence[object], environment: Mapping[str, str] | None = None) -> None:
+        self._feedback.status(doing)
+        last_words: deque[str] = deque(maxlen=6)
+
+        def hear(line: str) -> None:
+            last_words.append(line := re.sub(r"://[^/\s]*@", "://", line.strip()))  # without a proxy's password
+            self._feedback.debug(line)
+            self._count(line)
+
+        try:
+            process = start(command, environment or self._uv_environment, self._downloads, subprocess.STDOUT)
+        except OSError as error:
+            raise CanopyError(f"{doing} failed: cannot start {command[0]} ({error.strerror}).") from error
+        if _follow(process, hear, self._feedback):
+            raise CanopyError(
+                f"{doing} failed. Check the internet connection, the proxy under Settings ▸ Options ▸ Network, "
+                f"and the room on the disk, then run this again. The installer said: {' '.join(last_words)}"
+            )
+
+    def _count(self, line: str) -> None:
+        """uv names each large download as it starts and as it ends."""
+        if started := re.fullmatch(r"Downloading (\S+).* \(([\d.]+)([KMG]iB)\)", line):
+            self._sizes[started[1]] = float(started[2]) * MEGABYTES[started[3]]
+        elif ended := re.match(r"Downloaded (\S+)", line):
+            self._arrived.add(ended[1])
+        else:
+            return
+        done, total = sum(self._sizes.get(name, 0) for name in self._arrived), sum(self._sizes.values())
+        self._feedback.progress(0.05 + 0.85 * done / max(total, 1))
+        if self._arrived:  # by now the total is known
+            self._feedback.status(f"Downloaded {done:,.0f} of {total:,.0f} MB")
+
+
+def _follow(process: subprocess.Popen[str], hear: Callable[[str], None], feedback: Feedback) -> int:
+    """Pass on a process's lines until it ends, or kill it on Cancel. Gives its exit code."""
+    lines: queue.Queue[str] = queue.Queue()
+
+    def read() -> None:
+        for line in process.stdout or ():
+            lines.put(line)
+
+    (reader := threading.Thread(target=read, daemon=True)).start()
+    try:
+        while reader.is_alive() or not lines.empty():
+            stop_if_cancelled(feedback)
+            with suppress(queue.Empty):
+                hear(lines.get(timeout=POLL_SECONDS))
+    except BaseException:
+        process.kill()
+        raise
+    finally:
+        process.wait()
+    return process.returncode

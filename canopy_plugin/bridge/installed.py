@@ -1,0 +1,50 @@
+"""The record of the environment that Canopy installed. An environment without one does not count."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..engine.feedback import Feedback
+from ..engine.files import write_whole
+
+ROOT = Path(__file__).resolve().parents[2]
+PYPROJECT = ROOT / "pyproject.toml"
+RECORD = "engine.json"
+
+
+def wanted_requirements() -> str:
+    """Changes whenever the list of dependencies does. Python 3.9 has no reader for TOML."""
+    (listed,) = re.findall(r"(?ms)^dependencies = \[.*?^\]", PYPROJECT.read_text(encoding="utf-8"))
+    return hashlib.sha256(listed.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Installed:
+    environment: Path
+    cluster: bool
+    requirements: str = field(default_factory=wanted_requirements)
+
+    @classmethod
+    def read(cls, folder: Path) -> Installed | None:
+        try:
+            record = json.loads((folder / RECORD).read_bytes())
+            return cls(folder / record["environment"], record["cluster"], record["requirements"])
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
+
+    def write(self) -> None:
+        record = vars(self) | {"environment": self.environment.name}
+        write_whole(self.environment.with_name(RECORD), json.dumps(record).encode(), Feedback())
+
+    @property
+    def python(self) -> Path:
+        return self.environment / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+    @property
+    def is_current(self) -> bool:
+        return self.requirements == wanted_requirements()
