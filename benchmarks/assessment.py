@@ -19,7 +19,7 @@ from .measure import machine, on_warm_engine, qgis_process, seconds
 from .mosaic import FOLDER, mosaic
 
 MIN_SPEED_UP = 2
-SIZES = {240: 30, 10_000: 50_000}  # side of the raster, and parcels on it
+SIDES, PARCEL_M2 = (240, 10_000), 2000
 # Shares of the area (mapped class, true class), for a fair canopy map and a poor change map.
 CONFUSIONS = {
     "canopy": [[0.62, 0.07], [0.05, 0.26]],
@@ -50,7 +50,7 @@ def heights_and_parcels(side: int) -> tuple[Path, Path]:
             rasterio.open(heights) as file,
             create_layer(str(parcels), "Polygon", CRS(file.crs), {}, Feedback()) as layer,
         ):
-            seeds = np.random.default_rng(0).uniform(file.bounds[:2], file.bounds[2:], (SIZES[side], 2))
+            seeds = np.random.default_rng(0).uniform(file.bounds[:2], file.bounds[2:], (side**2 // PARCEL_M2, 2))
             cells = shapely.get_parts(
                 shapely.voronoi_polygons(shapely.multipoints(seeds), extend_to=shapely.box(*file.bounds))
             )
@@ -58,19 +58,24 @@ def heights_and_parcels(side: int) -> tuple[Path, Path]:
     return heights, parcels
 
 
-def zonal_speed(side: int) -> float:
-    """Both through qgis_process. QGIS's count, sum and mean are the least that an analyst would ask of it."""
-    (heights, parcels), output = heights_and_parcels(side), FOLDER / "zonal.gpkg"
-    output.unlink(missing_ok=True)
+def native_zonal(heights: Path, parcels: Path) -> None:
+    """QGIS's count, sum and mean are the least that an analyst would ask of it."""
+    (output := FOLDER / "native.gpkg").unlink(missing_ok=True)
     native = ["native:zonalstatisticsfb", "--", f"INPUT={parcels}", f"INPUT_RASTER={heights}", f"OUTPUT={output}"]
-    peer = seconds(subprocess.run, ["qgis_process", "run", *native], check=True, capture_output=True)
+    subprocess.run(["qgis_process", "run", *native], check=True, capture_output=True)
+
+
+def zonal_speed(side: int) -> float:
+    """Both through qgis_process."""
+    (heights, parcels), output = heights_and_parcels(side), FOLDER / "zonal.gpkg"
+    peer = seconds(native_zonal, heights, parcels)
     own = seconds(qgis_process, "zonalcanopy", INPUT=heights, ZONES=parcels, OUTPUT=output)
 
     def job(side: int) -> ZonalCanopyJob:
         raster, zones = map(str, heights_and_parcels(side))
         return ZonalCanopyJob(Raster(raster), Polygons(zones), str(output), str(FOLDER / "report.html"))
 
-    print(f"{SIZES[side]:,} parcels: QGIS {peer:.1f} s, ours {own:.1f} s, {peer / own:.1f}×")
+    print(f"{side**2 // PARCEL_M2:,} parcels: QGIS {peer:.1f} s, ours {own:.1f} s, {peer / own:.1f}×")
     print("  warm, with a report: {:.1f} s, {:.2f} GB".format(*on_warm_engine(job(side), job(240))))
     return peer / own
 
@@ -92,7 +97,7 @@ def main() -> None:
             f"Coverage, {name}:",
             {key: share.round(3).tolist() for key, share in simulated_coverage(np.array(confusion), 5000).items()},
         )
-    speed_ups = [zonal_speed(side) for side in SIZES]
+    speed_ups = [zonal_speed(side) for side in SIDES]
     change_speed()
     if speed_ups[-1] < MIN_SPEED_UP:
         sys.exit(f"Missed: the target is {MIN_SPEED_UP}× QGIS's zonal statistics.")

@@ -62,7 +62,8 @@ def predict(model: Path, image: Path, cover: Path, height: Path) -> None:
     session = onnxruntime.InferenceSession(model)
     with rasterio.open(image) as source:
         grid = Grid(parse_crs(source.crs.to_wkt(), image), source.transform, source.width, source.height)
-        profile = source.profile | {"count": 1, "zlevel": 1}
+        profile = source.profile | {"driver": "GTiff", "count": 1, "compress": "deflate", "zlevel": 1}
+        profile |= {"tiled": True, "blockxsize": 256, "blockysize": 256}
         with (
             rasterio.open(cover, "w", **profile) as covers,
             rasterio.open(height, "w", **profile | {"dtype": "float32"}) as heights,

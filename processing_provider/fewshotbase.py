@@ -14,7 +14,6 @@ from qgis.core import (
     QgsProcessingParameterField,
     QgsProcessingParameterRasterLayer,
 )
-from qgis.PyQt.QtCore import QStandardPaths
 
 from ..canopy_plugin.engine.jobs import TARGETS, PlotsJob, Polygons
 from . import parameters, vectors
@@ -22,12 +21,6 @@ from .base import CanopyAlgorithm, tr
 from .values import Values
 
 POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
-
-
-def cache_folder() -> str:
-    return str(
-        Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericCacheLocation), "qgis-canopy")
-    )
 
 
 class PlotsAlgorithm(CanopyAlgorithm):
@@ -65,7 +58,7 @@ class PlotsAlgorithm(CanopyAlgorithm):
         settings = values.settings(
             "TARGET", "FIELD", "PLOT_SIZE", "PER_AREA", "MODEL_FILE", "BANDS", "DEVICE", "ENCODER_FOLDER"
         )
-        settings |= {"image": values.raster("INPUT"), "cache_folder": cache_folder()}
+        settings["image"] = values.raster("INPUT")
         if (support := vectors.source_of(values, "SUPPORT")) is not None:
             field = settings.get("field", "")
             settings["support"] = vectors.export(

@@ -49,6 +49,7 @@ class LidarChm(CanopyAlgorithm):
             ("FIND_ROOFS", tr("Remove roofs among unclassified points")),
         ):
             self.add(parameters.switch(LidarChmJob, name, label), advanced=True)
+        self.add(parameters.scheduler(), advanced=True)
         self.add(QgsProcessingParameterRasterDestination("OUTPUT", tr("Canopy height")))
         for name, label in (("DTM", tr("Terrain (DTM)")), ("DSM", tr("Surface (DSM)"))):
             self.add(QgsProcessingParameterRasterDestination(name, label, optional=True, createByDefault=False))
@@ -60,6 +61,7 @@ class LidarChm(CanopyAlgorithm):
             values.output_layer("DTM"),
             values.output_layer("DSM"),
             **values.settings("RESOLUTION", "MIN_HEIGHT", "Z_UNIT", "FILL_GAPS", "FILL_PITS", "FIND_ROOFS"),
+            **values.settings("SCHEDULER"),
         )
         results = self.run_job(job, feedback)
         style_on_load(job.output, "height", values.context)

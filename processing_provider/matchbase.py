@@ -71,6 +71,7 @@ class MatchAlgorithm(CanopyAlgorithm):
             self.add(parameters.number(Matching, name, label), help, advanced=True)
         self.add(parameters.bands("INPUT"), advanced=True)
         self.add(QgsProcessingParameterCrs("CRS", tr("CRS of the image"), optional=True), advanced=True)
+        self.add(parameters.scheduler(), advanced=True)
         self.add(QgsProcessingParameterRasterDestination("OUTPUT", tr("Matched image")))
         self.addOutput(QgsProcessingOutputString("MATCHED_TO", tr("The reference chosen")))
         self.addOutput(QgsProcessingOutputNumber("ENTROPY_LOSS", tr("Entropy lost (bits)")))
@@ -82,6 +83,6 @@ class MatchAlgorithm(CanopyAlgorithm):
             values.output_layer("OUTPUT") or "",
             Matching(self.name().removeprefix("match"), **settings),
             values.rasters("REFERENCE"),
-            **values.settings("MODEL", "MODEL_FILE", "BANDS"),
+            **values.settings("MODEL", "MODEL_FILE", "BANDS", "SCHEDULER"),
         )
         return self.run_job(job, feedback)

@@ -101,6 +101,12 @@ def encoder_folder() -> QgsProcessingParameterFile:
     return parameter
 
 
+def scheduler() -> QgsProcessingParameterString:
+    parameter = QgsProcessingParameterString("SCHEDULER", tr("Dask scheduler"), optional=True)
+    parameter.setHelp(tr("The address of your own cluster, such as tcp://host:8786. Empty works on this computer."))
+    return parameter
+
+
 def model_filter() -> str:
     return tr("Canopy models (*.safetensors)")
 

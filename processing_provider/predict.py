@@ -71,6 +71,11 @@ class Predict(CanopyAlgorithm):
                 tr("Smaller needs less memory and gives the same map."),
             ),
             (parameters.encoder_folder(), ""),
+            (
+                parameters.switch(PredictJob, "RESUME", tr("Keep finished windows, to resume an interrupted run")),
+                tr("They are deleted when the run ends well."),
+            ),
+            (parameters.scheduler(), ""),
         ):
             self.add(parameter, help, advanced=True)
         for name, label, by_default in (
@@ -96,7 +101,7 @@ class Predict(CanopyAlgorithm):
                 probability=values.output_layer("PROBABILITY"),
                 uncertainty=values.output_layer("UNCERTAINTY"),
                 area=area,
-                **values.settings("MATCHING", "SCOPE", "STRENGTH", "ENCODER_FOLDER"),
+                **values.settings("MATCHING", "SCOPE", "STRENGTH", "ENCODER_FOLDER", "RESUME", "SCHEDULER"),
                 **values.settings("MODEL", "MODEL_FILE", "BANDS", "THRESHOLD", "DEVICE", "PRECISION", "WINDOW_SIZE"),
             )
             results = self.run_job(job, feedback)

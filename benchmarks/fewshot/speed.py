@@ -1,5 +1,6 @@
 """MDR beside dense matrices, the delay after a pick, and memory for a million plots. Exits with an error on a miss."""
 
+import os
 import sys
 import tempfile
 from dataclasses import replace
@@ -84,6 +85,7 @@ def a_million(support: Polygons) -> bool:
 def main() -> None:
     print(machine())
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["CANOPY_CACHE"] = folder  # so that every plot is encoded afresh
         quick, support = after_a_pick(Path(folder))
         met = [quick, a_million(support), beside_dense_matrices()]
     if not all(met):

@@ -23,7 +23,7 @@ def provenance(job: Job, **facts: str) -> dict[str, str]:
     parameters = {
         field.name: _describe(field.name, getattr(job, field.name))
         for field in fields(job)
-        if field.name != "cache_folder"
+        if field.name != "scheduler"  # an address inside someone's network
     }
     given = {name: value for name, value in parameters.items() if value not in (None, "", [])}
     return {"version": __version__, **facts, "parameters": json.dumps(given, ensure_ascii=False)}

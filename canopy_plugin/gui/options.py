@@ -70,7 +70,8 @@ def offer_set_up(bar: QgsMessageBar, message: str) -> None:
     item = bar.createMessage("Canopy", message.partition(". ")[0] + ".")
     item.setObjectName(OFFER)
     item.layout().addWidget(button := QPushButton(tr("Download and set it up")))
-    button.clicked.connect(lambda: (bar.popWidget(item), run_set_up("install")))
+    button.clicked.connect(lambda: run_set_up("install"))
+    button.clicked.connect(item.dismiss)
     bar.pushWidget(item, Qgis.MessageLevel.Warning, 0)
 
 

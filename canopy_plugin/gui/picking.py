@@ -24,7 +24,6 @@ from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...processing_provider.base import tr
-from ...processing_provider.fewshotbase import cache_folder
 from ...processing_provider.values import raster_of
 from ...processing_provider.vectors import export
 from ..engine.errors import CanopyError, InputError
@@ -76,7 +75,6 @@ class Picking(QObject):
             field=FIELD,
             per_area=setup.per_area,
             model_file=setup.model_file,
-            cache_folder=cache_folder(),
             method=setup.method,
             token=self._folder.name,
         )

@@ -1,14 +1,12 @@
 """Descriptors kept on disk, so that an image's plots are encoded once."""
 
-import hashlib
-import os
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
+from ..cache import folder
 from ..errors import OutputError
 from ..feedback import Feedback
 from ..files import staged, writing
@@ -17,19 +15,10 @@ from .describe import Described
 MAX_BYTES = 2 * 10**9  # beyond this, those longest unused are deleted
 
 
-def fingerprint(files: Iterable[str], *settings: object) -> str | None:
-    """Changes whenever a file or a setting does. None if some file is not on a disk, and so might change unseen."""
-    try:
-        stamps = [(os.path.realpath(file), (stat := Path(file).stat()).st_size, stat.st_mtime_ns) for file in files]
-    except OSError:
-        return None
-    return hashlib.sha256(repr((stamps, settings)).encode()).hexdigest()[:32] if stamps else None
-
-
-def cached(folder: str | None, key: str | None, describe: Callable[[], Described], feedback: Feedback) -> Described:
-    if not (folder and key):
+def cached(key: str | None, describe: Callable[[], Described], feedback: Feedback) -> Described:
+    if not key:
         return describe()
-    path = Path(folder, f"plots-{key}.npz")
+    path = folder() / f"plots-{key}.npz"
     with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as arrays:
         path.touch()
         return Described(**arrays)

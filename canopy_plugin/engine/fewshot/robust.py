@@ -58,7 +58,10 @@ class Robust(Head):
         tasks = self.process.task(sums, torch.tensor([count] + [count - 1] * count), told).mean
         estimates = torch.cat([self.process(chunk, tasks[0]).mean for chunk in torch.from_numpy(plots).split(CHUNK)])
         left_out = self.process(known[:, None], tasks[1:]).mean
-        return Estimate(*((each.flatten() * self.scale[1] + self.scale[0]).numpy() for each in (estimates, left_out)))
+        return Estimate(self._in_units(estimates), self._in_units(left_out))
+
+    def _in_units(self, scores: Tensor) -> np.ndarray:
+        return (scores.flatten() * self.scale[1] + self.scale[0]).numpy()
 
     def _standard(self, values: Tensor) -> Tensor:
         return (values - self.scale[0]) / self.scale[1]

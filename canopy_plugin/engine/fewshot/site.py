@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from ... import __version__
+from ..cache import fingerprint
 from ..errors import InputError
 from ..feedback import Feedback
 from ..jobs import PlotsJob
@@ -44,10 +44,8 @@ class Site:
             shapes: object = hashlib.sha256(b"".join(shapely.to_wkb(self.geometries))).hexdigest()
         else:
             self.geometries, shapes = self._cells(job.plot_size), job.plot_size
-        key = _fingerprint(imagery, [], job.bands, shapes, self.sha256, __version__)
-        described = cache.cached(
-            job.cache_folder, key, lambda: describe(self.geometries, imagery, self._encoder, feedback), feedback
-        )
+        key = fingerprint(imagery, [], job.bands, shapes, self.sha256)
+        described = cache.cached(key, lambda: describe(self.geometries, imagery, self._encoder, feedback), feedback)
         self.valid, self.rows = described.valid, np.flatnonzero(described.usable)
         if not len(self.rows):
             which = f"No plot of {job.plots}" if job.plots else "No plot"
@@ -118,7 +116,7 @@ def open_site(job: PlotsJob, feedback: Feedback, token: str | None = None) -> Si
         layers = [Path(job.plots.path)] if job.plots else []
         parts = [str(part) for path in layers for part in (path, *sorted(path.parent.glob(f"{escape(path.stem)}.*")))]
         key = (
-            _fingerprint(
+            fingerprint(
                 imagery,
                 [*parts, *filter(None, [job.model_file])],
                 job.image,
@@ -134,11 +132,3 @@ def open_site(job: PlotsJob, feedback: Feedback, token: str | None = None) -> Si
             _last[key] = Site(job, imagery, feedback)
         imagery.check_resolution(_last[key].resolution, feedback)
     return _last[key]
-
-
-def _fingerprint(imagery: Imagery, others: list[str], *settings: object) -> str | None:
-    # QGIS rewrites .aux.xml files unasked, so what one might change stands in for it.
-    dataset = imagery.dataset
-    files = [file for file in dataset.files if not file.endswith(".aux.xml")]
-    read_as = imagery.grid.crs.to_wkt(), tuple(dataset.transform), dataset.nodatavals, dataset.colorinterp
-    return cache.fingerprint([*files, *others], read_as, *settings) if files else None

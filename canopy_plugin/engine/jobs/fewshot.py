@@ -30,7 +30,6 @@ class PlotsJob(Job):
     encoder_folder: str | None = None
     bands: tuple[int, ...] = ()
     device: str = "auto"
-    cache_folder: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -35,6 +35,7 @@ class LidarChmJob(Job):
     fill_gaps: bool = True
     fill_pits: bool = True
     find_roofs: bool = True
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

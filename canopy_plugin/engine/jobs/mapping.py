@@ -47,6 +47,8 @@ class PredictJob(Job):
     strength: float | None = None
     uncertainty: str | None = None
     encoder_folder: str | None = None
+    resume: bool = True
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

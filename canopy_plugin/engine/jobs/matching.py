@@ -57,6 +57,7 @@ class MatchJob(Job):
     model: str = "fast"
     model_file: str | None = None
     bands: tuple[int, ...] = ()
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -49,6 +49,7 @@ MAX_ELEVATION = 20_000
 BLOCK = 128
 MAX_DENSE_CELLS = 2_000_000
 RESIDENT_BLOCKS = 300  # 180 MB; the rest wait on disk
+Occupied = dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]  # by block: which cells, and their planes
 
 
 class Samples(NamedTuple):
@@ -120,6 +121,19 @@ class CellStore:
     def blocks(self) -> Iterator[Cells]:
         return (Cells(self._block(block)) for block in self._slots)
 
+    def occupied(self) -> Occupied:
+        """The cells that have points, and so no more than the points themselves would take."""
+        return {
+            block: (where := planes[Plane.RETURNS] > 0, planes[:, where])
+            for block in self._slots
+            for planes in [self._block(block)]
+        }
+
+    def absorb(self, occupied: Occupied) -> None:
+        for block, (where, new) in occupied.items():
+            planes = self._block(block)
+            planes[:, where] = _combine(planes[:, where], new)
+
     def _merge(self, *fields: np.ndarray) -> Window:
         columns, rows, keys, kinds, pierced = fields
         left, top = int(columns.min()), int(rows.min())
@@ -140,9 +154,7 @@ class CellStore:
         planes = planes.reshape(-1, window.height, window.width)
         for block, in_block, in_window in _blocks_under(window):
             if (new := planes[in_window])[Plane.RETURNS].any():
-                old = self._block(block)[in_block]
-                np.maximum(old[: Plane.RETURNS], new[: Plane.RETURNS], out=old[: Plane.RETURNS])
-                old[Plane.RETURNS :] += new[Plane.RETURNS :]
+                _combine(self._block(block)[in_block], new)
         return window
 
     def _block(self, block: tuple[int, int]) -> np.ndarray:
@@ -166,6 +178,13 @@ def squares(array: np.ndarray, side: int) -> np.ndarray:
     """A view in which axes -3 and -1 run within squares of the last two axes."""
     *rest, rows, columns = array.shape
     return array.reshape(*rest, rows // side, side, columns // side, side)
+
+
+def _combine(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """In place."""
+    np.maximum(old[: Plane.RETURNS], new[: Plane.RETURNS], out=old[: Plane.RETURNS])
+    old[Plane.RETURNS :] += new[Plane.RETURNS :]
+    return old
 
 
 def _elevation(keys: np.ndarray) -> np.ndarray:

@@ -2,12 +2,14 @@
 
 import math
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 from affine import Affine
 from rasterio import windows
 from rasterio.windows import Window
 
+from .. import cluster
 from ..errors import InputError
 from ..feedback import Feedback, track
 from ..files import check_writable
@@ -23,6 +25,7 @@ from .survey import Neighbourhood, Survey, coarser
 
 BANDS = {"output": output.HEIGHT, "dtm": output.TERRAIN, "dsm": output.SURFACE}
 WINDOW_CELLS = 768
+WINDOWS_AHEAD = 16  # on a cluster; each is 50 MB of cells
 HALO_GROUPS = 8
 MAX_PIXELS = 10**11
 
@@ -30,7 +33,7 @@ MAX_PIXELS = 10**11
 def run(job: LidarChmJob, feedback: Feedback) -> Results:
     for path in job.outputs.values():
         check_writable(path, feedback)
-    files = list_files(job.clouds, job.z_unit)
+    files = list_files(cluster.anchored(job).clouds, job.z_unit)
     if not files:
         raise InputError(f"{job.clouds[0]} has no points. Choose another point cloud.")
     crs = files[0].site.metric_crs()
@@ -38,7 +41,7 @@ def run(job: LidarChmJob, feedback: Feedback) -> Results:
     cells_per_pixel = math.ceil(job.resolution)
     feedback.info(f"Reading {sum(file.count for file in files):,} points from {len(files)} file(s), in {crs.name}.")
     with closing(Survey(crs, job.resolution / cells_per_pixel)) as survey:
-        survey.gather(files, feedback)
+        survey.gather(files, job.scheduler, feedback)
         if not survey.spans:
             raise InputError(f"Every point of {job.clouds[0]} is withheld or noise. Choose another point cloud.")
         if survey.normalised:
@@ -65,19 +68,23 @@ def _write(job: LidarChmJob, survey: Survey, factor: int, feedback: Feedback) ->
         pixels = column + extent.col_off, row + extent.row_off, width, height
         return tile, survey.read(Window(*(side * factor for side in pixels)))
 
-    def compute(item: tuple[Tile, Neighbourhood | None]) -> tuple[Tile, Surfaces | None]:
-        tile, place = item
-        return tile, _to_pixels(surfaces(place, survey, job), factor) if place else None
-
+    compute, places = partial(_compute, job, factor), map(read, tiling)
     bands = {path: BANDS[name] for name, path in job.outputs.items()}
     with (
         bounded_cache(),
         output.create_rasters(bands, grid, provenance(job), feedback) as writer,
-        ahead(compute, map(read, tiling), workers=2) as results,
+        cluster.spread(job.scheduler, lambda: compute, places, feedback, WINDOWS_AHEAD)
+        if job.scheduler
+        else ahead(compute, places, workers=2) as results,
     ):
         for tile, found in track(results, len(tiling), feedback, "Finding canopy", (0.75, 0.98)):
             for name, path in job.outputs.items() if found else ():
                 writer.write(path, getattr(found, name)[tile.core_in_context].round(2), tile.core)
+
+
+def _compute(job: LidarChmJob, factor: int, item: tuple[Tile, Neighbourhood | None]) -> tuple[Tile, Surfaces | None]:
+    tile, place = item
+    return tile, _to_pixels(surfaces(place, job), factor) if place else None
 
 
 def _to_pixels(cells: Surfaces, factor: int) -> Surfaces:

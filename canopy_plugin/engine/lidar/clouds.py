@@ -21,6 +21,7 @@ from ..raster.grid import Grid, check_on_earth, earthly_crs, transformer
 from ..units import METRES_PER, declared_vertical_unit, implied_vertical_unit
 
 CHUNK_POINTS = 1_000_000
+PART_POINTS = 4_000_000  # for one worker of a cluster
 BATCH_POINTS = 125_000  # few enough for their arithmetic to stay in the processor's cache
 MAX_POINTS_PER_BYTE = 100  # far beyond what LAZ achieves on real data
 NOISE, ROAD, BRIDGE = 7, 11, 17
@@ -51,13 +52,20 @@ class CloudFile:
     count: int
     site: Grid  # one small pixel at its first point, in its CRS
     metres_per_z: float
+    first: int = 0  # of the points that are meant
+
+    def parts(self) -> Iterator["CloudFile"]:
+        for first in range(0, self.count, PART_POINTS):
+            yield replace(self, first=first, count=min(PART_POINTS, self.count - first))
 
     def batches(self, crs: CRS) -> Iterator[Points]:
         """Its points in a CRS. Withheld points are given the class of noise."""
         to_target = None if crs == self.site.crs else transformer(self.site.crs, crs)
         remaining = self.count
         with _open(self.cloud) as reader:
-            for chunk in reader.chunk_iterator(CHUNK_POINTS):
+            if self.first:
+                reader.seek(self.first)
+            while remaining and len(chunk := reader.read_points(min(remaining, CHUNK_POINTS))):
                 remaining -= len(chunk)
                 for start in range(0, len(chunk), BATCH_POINTS):
                     part = chunk[start : start + BATCH_POINTS]

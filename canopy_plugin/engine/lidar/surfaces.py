@@ -10,7 +10,7 @@ from ..units import TALLEST
 from .cells import Plane, Samples
 from .filters import box_sum, dilate, erode
 from .roofs import find_structures, thin
-from .survey import Neighbourhood, Survey
+from .survey import Neighbourhood
 from .terrain import filter_ground, terrain
 
 OVERHANG = 2.0  # metres by which a crown must clear a roof in its cell; less is a misclassified wall
@@ -26,14 +26,14 @@ class Surfaces(NamedTuple):
     dsm: np.ndarray
 
 
-def surfaces(place: Neighbourhood, survey: Survey, job: LidarChmJob) -> Surfaces:
-    ground = _ground(place, survey)
-    dtm = cv2.resize(ground[place.within], None, fx=survey.group, fy=survey.group)
+def surfaces(place: Neighbourhood, job: LidarChmJob) -> Surfaces:
+    ground = _ground(place)
+    dtm = cv2.resize(ground[place.within], None, fx=place.group, fy=place.group)
     dsm = place.cells.elevation(*SURFACE_PLANES)
-    dsm[(_spikes(dsm, survey.group) | (dsm - dtm > TALLEST)) & ~place.cells.has(Plane.BUILT)] = np.nan
-    canopy, blocked = _canopy(place, ground, dtm, ~np.isnan(dsm), survey.group, job)
+    dsm[(_spikes(dsm, place.group) | (dsm - dtm > TALLEST)) & ~place.cells.has(Plane.BUILT)] = np.nan
+    canopy, blocked = _canopy(place, ground, dtm, ~np.isnan(dsm), place.group, job)
 
-    radius = max(1, int(GAP_RADIUS / survey.cell_metres))
+    radius = max(1, int(GAP_RADIUS / place.cell_metres))
     covered = erode(dilate(~np.isnan(dsm), radius), radius)
     if job.fill_gaps:
         canopy, dsm = _fill_gaps(canopy, covered, radius), _fill_gaps(dsm, covered, radius, canopy=False)
@@ -42,12 +42,12 @@ def surfaces(place: Neighbourhood, survey: Survey, job: LidarChmJob) -> Surfaces
     return Surfaces(canopy, np.where(covered, dtm, np.nan), dsm)
 
 
-def _ground(place: Neighbourhood, survey: Survey) -> np.ndarray:
-    if survey.normalised:
+def _ground(place: Neighbourhood) -> np.ndarray:
+    if place.normalised:
         return np.zeros(place.groundless.shape, np.float32)
     ground = place.groups.samples(Plane.GROUND)
     if place.groundless.any():
-        filtered = filter_ground(place.groups.samples(Plane.LOWEST), survey.cell_metres * survey.group)
+        filtered = filter_ground(place.groups.samples(Plane.LOWEST), place.cell_metres * place.group)
         wanted = place.groundless & np.isnan(ground.z) & ~place.groups.has(Plane.BUILT)
         ground = Samples(*(np.where(wanted, *parts) for parts in zip(filtered, ground, strict=True)))
     return terrain(ground)

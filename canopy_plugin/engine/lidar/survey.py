@@ -1,7 +1,9 @@
 """All the points of a job, reduced to cells, and read back by window."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +11,14 @@ from pyproj import CRS
 from rasterio import windows
 from rasterio.windows import Window
 
+from .. import cluster
 from ..feedback import Feedback, track
 from . import terrain
-from .cells import PLANE_OF_CLASS, Cells, CellStore, Plane
+from .cells import PLANE_OF_CLASS, Cells, CellStore, Occupied, Plane
 from .clouds import BATCH_POINTS, CloudFile
 
 GROUP_HALO = 56
+Note = tuple[int, Window, bool]  # of a batch of points: its file's number, its cells, and whether it has ground
 
 
 class Neighbourhood(NamedTuple):
@@ -24,6 +28,9 @@ class Neighbourhood(NamedTuple):
     groups: Cells
     within: tuple[slice, slice]  # the groups that hold the cells
     groundless: np.ndarray  # the groups in files that have no ground class
+    group: int  # cells across a group
+    cell_metres: float
+    normalised: bool
 
 
 class Survey:
@@ -33,28 +40,43 @@ class Survey:
         self.group = max(1, round(1 / cell_metres))  # cells across a group
         self._cells = CellStore(self.cell_size)
         self._groups = CellStore(self.cell_size * self.group) if self.group > 1 else self._cells
+        self._stores = list(dict.fromkeys((self._cells, self._groups)))
+        self._notes: list[Note] = []
         self.spans: list[Window] = []  # of each file, in cells
         self.groundless: list[Window] = []
         self.normalised = False
 
     def close(self) -> None:
-        self._cells.close()
-        self._groups.close()
+        for store in self._stores:
+            store.close()
 
-    def gather(self, files: Sequence[CloudFile], feedback: Feedback) -> None:
-        spans, with_ground = dict[int, Window](), set()
-        batches = ((number, points) for number, file in enumerate(files) for points in file.batches(self.crs))
-        total = sum(math.ceil(file.count / BATCH_POINTS) for file in files)
-        for number, points in track(batches, total, feedback, "Reading points", (0, 0.75)):
-            if span := self._cells.add(points):
-                spans[number] = windows.union(span, spans.get(number, span))
-                if self.group > 1:
-                    self._groups.add(points)
-                if number not in with_ground and np.any(PLANE_OF_CLASS[points.classes] == Plane.GROUND):
-                    with_ground.add(number)
+    def gather(self, files: Sequence[CloudFile], scheduler: str | None, feedback: Feedback) -> None:
+        if scheduler:
+            parts = [(number, part) for number, file in enumerate(files) for part in file.parts()]
+            reduce = partial(_reduce, self.crs, self.cell_metres)
+            with cluster.spread(scheduler, lambda: reduce, parts, feedback) as reduced:
+                for notes, stores in track(reduced, len(parts), feedback, "Reading points", (0, 0.75)):
+                    self._notes += notes
+                    for store, occupied in zip(self._stores, stores, strict=True):
+                        store.absorb(occupied)
+        else:
+            self._add(dict(enumerate(files)), feedback)
+        spans = dict[int, Window]()
+        for number, span, _ in self._notes:
+            spans[number] = windows.union(span, spans.get(number, span))
+        with_ground = {number for number, _, has_ground in self._notes if has_ground}
         self.spans = list(spans.values())
         self.groundless = [span for number, span in spans.items() if number not in with_ground]
         self.normalised = terrain.is_normalised(self._groups.blocks())
+
+    def _add(self, files: Mapping[int, CloudFile], feedback: Feedback) -> None:
+        batches = ((number, points) for number, file in files.items() for points in file.batches(self.crs))
+        total = sum(math.ceil(file.count / BATCH_POINTS) for file in files.values())
+        for number, points in track(batches, total, feedback, "Reading points", (0, 0.75)):
+            if span := self._cells.add(points):
+                if self.group > 1:
+                    self._groups.add(points)
+                self._notes.append((number, span, bool(np.any(PLANE_OF_CLASS[points.classes] == Plane.GROUND))))
 
     def read(self, window: Window) -> Neighbourhood | None:
         """For a window of cells that ends on whole groups; None where there are no points."""
@@ -67,7 +89,15 @@ class Survey:
         groundless = np.zeros((outer.height, outer.width), bool)
         for span in self.groundless:
             groundless[_slices(coarser(span, self.group), outer)] = True
-        return Neighbourhood(self._cells.read(window), self._groups.read(outer), _slices(inner, outer), groundless)
+        cells, groups, within = self._cells.read(window), self._groups.read(outer), _slices(inner, outer)
+        return Neighbourhood(cells, groups, within, groundless, self.group, self.cell_metres, self.normalised)
+
+
+def _reduce(crs: CRS, cell_metres: float, part: tuple[int, CloudFile]) -> tuple[list[Note], list[Occupied]]:
+    """A worker's share of `gather`."""
+    with closing(Survey(crs, cell_metres)) as survey:
+        survey._add(dict([part]), Feedback())
+        return survey._notes, [store.occupied() for store in survey._stores]
 
 
 def coarser(window: Window, factor: int) -> Window:

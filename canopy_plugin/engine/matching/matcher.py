@@ -1,6 +1,8 @@
 """Imagery that is matched as it is read."""
 
+from dataclasses import astuple
 from functools import lru_cache
+from itertools import product
 
 import cv2
 import numpy as np
@@ -17,6 +19,7 @@ from .tiles import Tiles
 
 KEPT_TILES = 128  # others are fitted again, with the same result, if they are needed again
 MIN_TILE_SAMPLE = 1024
+Chosen = list[tuple[int, int, str, float, int]]  # the row, column and Choice of some tiles, as plain values
 
 
 class Matcher:
@@ -36,6 +39,17 @@ class Matcher:
         if (strength := self._matching.strength) < 1:
             matched = cv2.addWeighted(matched, strength, rgb, 1 - strength, 0)
         return matched, valid
+
+    def chosen_for(self, window: Window) -> Chosen:
+        """For a window that was read."""
+        (top, bottom), (left, right) = window.toranges()
+        rows, columns = self._tiles.rows.reaching(top, bottom), self._tiles.columns.reaching(left, right)
+        tiles = product((row for row, _, _ in rows), (column for column, _, _ in columns))
+        return [(*tile, *astuple(self.choices[tile])) for tile in tiles if tile in self.choices]
+
+    def adopt(self, chosen: Chosen) -> None:
+        """Count in the report what was chosen by a worker, or by an earlier run."""
+        self.choices.update({(row, column): Choice(*choice) for row, column, *choice in chosen})  # type: ignore[arg-type]
 
     def _blended(self, rgb: np.ndarray, valid: np.ndarray, window: Window) -> np.ndarray:
         total, weights = np.zeros(rgb.shape, np.float32), np.zeros(valid.shape, np.float32)
@@ -70,7 +84,7 @@ class Matcher:
 
     def report(self) -> dict[str, str]:
         """Tell the user what was chosen so far, and give the same as provenance."""
-        if not (choices := list(self.choices.values())):
+        if not (choices := [choice for _, choice in sorted(self.choices.items())]):
             return {}
         losses, limit = np.array([choice.loss for choice in choices]), self._matching.max_entropy_loss
         if len(choices) == 1:

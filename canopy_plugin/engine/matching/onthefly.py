@@ -8,7 +8,7 @@ from ..models.modelfile import Model
 from ..raster.grid import Grid
 from ..raster.imagery import Imagery
 from ..raster.resample import Pixels
-from .matcher import Matcher
+from .matcher import Chosen, Matcher
 from .references import Bank
 from .survey import Picture
 
@@ -43,6 +43,13 @@ class ModelView:
         if self._matcher is None:
             return self._imagery.read(part)
         return self._matcher.read(self.grid.window_over(part.bounds, part.crs))
+
+    def chosen_for(self, part: Grid) -> Chosen:
+        return self._matcher.chosen_for(self.grid.window_over(part.bounds, part.crs)) if self._matcher else []
+
+    def adopt(self, chosen: Chosen) -> None:
+        if self._matcher:
+            self._matcher.adopt(chosen)
 
     def report(self) -> dict[str, str]:
         return self._matcher.report() if self._matcher else {}

@@ -35,4 +35,4 @@ def select(
         if best[2] <= matching.max_entropy_loss:
             break
     assert best  # nosec B101
-    return best[0], Choice(best[1], best[2], draws)
+    return best[0], Choice(best[1], float(best[2]), draws)

@@ -28,7 +28,7 @@ class Strangeness:
     """Gathers evidence window by window."""
 
     def __init__(self) -> None:
-        self._sums: Counter[str] = Counter()
+        self.sums: Counter[str] = Counter()
 
     def add(self, rgb: np.ndarray, valid: np.ndarray, canopy: np.ndarray) -> None:
         step = math.ceil(math.sqrt(valid.size / COLOUR_PIXELS))
@@ -37,18 +37,18 @@ class Strangeness:
         leafy, trees = (2 * green - red - blue > 0.05 * green) & (green > blue), canopy[::step, ::step][used]
         found = {"green": leafy, "canopy": trees, "green canopy": leafy & trees, "pixels": used}
         found["crimson"] = (red > 1.15 * green + 8) & (blue > green - 3)  # unlike brick and soil, which lack blue
-        self._sums.update({name: step**2 * int(np.count_nonzero(where)) for name, where in found.items()})
+        self.sums.update({name: step**2 * int(np.count_nonzero(where)) for name, where in found.items()})
 
         middle = tuple(slice(start := max(side - DETAIL_SIDE, 0) // 2, start + DETAIL_SIDE) for side in valid.shape)
         grey = cv2.cvtColor(rgb[middle].astype(np.float32), cv2.COLOR_RGB2GRAY)
         soft, softer = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.8, 2.5))
         inner = cv2.erode(valid[middle].astype(np.uint8), np.ones((15, 15))) > 0
         fine, broad = (round(float(np.square(detail[inner]).sum())) for detail in (grey - soft, soft - softer))
-        self._sums.update(fine=fine, broad=broad, inner=int(inner.sum()))
+        self.sums.update(fine=fine, broad=broad, inner=int(inner.sum()))
 
     def signs(self) -> tuple[str, ...]:
         """Keys of WARNINGS."""
-        sums, signs = self._sums, []
+        sums, signs = self.sums, []
         no_green = sums["pixels"] >= MIN_PIXELS_WITHOUT_GREEN and sums["green"] < MIN_GREEN * sums["pixels"]
         bare_trees = sums["canopy"] >= MIN_CANOPY_PIXELS and sums["green canopy"] < MIN_GREEN_CANOPY * sums["canopy"]
         if sums["pixels"] >= MIN_PIXELS and sums["crimson"] > MAX_CRIMSON * sums["pixels"]:

@@ -23,6 +23,8 @@ S = TypeVar("S", bound="Source")
 SAMPLE_SIDE = 256
 SAMPLE_WINDOWS = 48
 MAX_SAMPLE_TRIES = 20_000
+# Whole countries have more pixels, but coarser ones. At 2 cm, this is 40 km².
+TINY_METRES, MAX_TINY_PIXELS = 0.02, 10**11
 
 
 class Source(ABC):
@@ -102,7 +104,13 @@ class Source(ABC):
                 "Use an orthophoto, or place it with the Georeferencer or Warp."
             )
         crs = earthly_crs(raster.crs or (dataset.crs.to_wkt(version="WKT2_2019") if dataset.crs else None), raster)
-        return check_on_earth(Grid(crs, dataset.transform, dataset.width, dataset.height), raster)
+        grid = check_on_earth(Grid(crs, dataset.transform, dataset.width, dataset.height), raster)
+        if grid.width * grid.height > MAX_TINY_PIXELS and (pixel := max(grid.pixel_metres())) < TINY_METRES:
+            raise InputError(
+                f"{raster} has {grid.width:,} × {grid.height:,} pixels of {pixel:.2g} m, which is too many. "
+                "Check its CRS, or resample it to coarser pixels."
+            )
+        return grid
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

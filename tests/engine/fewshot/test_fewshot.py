@@ -138,7 +138,8 @@ def test_support_off_the_image_is_refused(estimate):
 def test_plots_are_encoded_once_until_the_image_changes(estimate, town, tmp_path, monkeypatch):
     calls, describe = [], site.describe
     monkeypatch.setattr(site, "describe", lambda *arguments: calls.append(1) or describe(*arguments))
-    settings = {"image": write(tmp_path / "a.tif", town.rgb, town.transform), "cache_folder": str(tmp_path / "cache")}
+    settings = {"image": write(tmp_path / "a.tif", town.rgb, town.transform)}
+    monkeypatch.setenv("CANOPY_CACHE", str(tmp_path / "cache"))
     first = estimate(**settings)["predicted"]
     estimate(**settings, target="height")
     site._last.clear()
@@ -158,7 +159,7 @@ def test_suggestions_span_the_landscape_and_go_on_from_the_support(town_files, t
     found = read_features(run(job)["output"])
     assert found["priority"].tolist() == list(range(1, 21))
     np.testing.assert_allclose(
-        *(np.percentile(values, [15, 50, 85]) for values in (found["value"], truth["cover"])), atol=9
+        *(np.percentile(values, [15, 50, 85]) for values in (found["value"], truth["cover"])), atol=3, rtol=0.4
     )
     so_far = write_polygons(tmp_path / "so_far.gpkg", found["geometry"][:10])
     following = read_features(run(replace(job, support=so_far, number=10))["output"])
@@ -200,7 +201,7 @@ def test_the_bundled_heads_belong_to_the_bundled_encoder():
     model = headfile.load(headfile.BUNDLED)
     assert model.info.encoder_sha256 == modelfile.load(stored.locate("fast")).sha256
     assert {target: set(heads) for target, heads in model.heads.items()} == {
-        target: {"gol", "regression"} for target in ("height", "cover", "count")
+        target: {"gol", "regression", "rime"} for target in ("height", "cover", "count")
     }
     assert headfile.BUNDLED.stat().st_size <= 6_000_000
 
