@@ -19,11 +19,11 @@ CHUNK = 50_000
 
 
 class Head(nn.Module):
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, embedding: int = EMBEDDING, dropout: float = DROPOUT) -> None:
         super().__init__()
         self.mean, self.spread = nn.Buffer(torch.zeros(features)), nn.Buffer(torch.ones(features))
         self.layers = nn.Sequential(
-            nn.Dropout(DROPOUT), nn.Linear(features, HIDDEN), nn.GELU(), nn.Linear(HIDDEN, EMBEDDING)
+            nn.Dropout(dropout), nn.Linear(features, HIDDEN), nn.GELU(), nn.Linear(HIDDEN, embedding)
         )
 
     def forward(self, descriptors: Tensor) -> Tensor:

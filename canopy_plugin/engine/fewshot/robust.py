@@ -11,10 +11,11 @@ from ..rime.episodes import Points
 from ..rime.learn import Recipe, learn
 from ..rime.process import NeuralProcess
 from .estimators import Estimate
-from .heads import CHUNK, EMBEDDING, Head
+from .heads import CHUNK, Head
 
+WIDTH = 4  # in a wider representation, or one with dropout, the nuisance hides from the critic
 # Knowledge is withheld half the time, since users may have none.
-RECIPE = Recipe(steps=1500, informed_share=0.5, information_weight=3, episodes=12, points=50, drift=0.3)
+RECIPE = Recipe(steps=1500, informed_share=0.5, information_weight=15, episodes=12, points=50, drift=0.3)
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,8 @@ class Circumstances:
 
 class Robust(Head):
     def __init__(self, features: int) -> None:
-        super().__init__(features)
-        self.process, self.scale = NeuralProcess(EMBEDDING), nn.Buffer(torch.tensor([0.0, 1.0]))
+        super().__init__(features, WIDTH, dropout=0)
+        self.process, self.scale = NeuralProcess(WIDTH), nn.Buffer(torch.tensor([0.0, 1.0]))
 
     def fit(
         self, views: np.ndarray, values: np.ndarray, circumstances: Circumstances, recipe: Recipe, feedback: Feedback

@@ -52,7 +52,7 @@ def test_a_shortcut_that_fools_the_regressor_does_not_fool_rime():
 def test_left_out_estimates_are_those_made_without_the_plot():
     head = headfile.load(headfile.BUNDLED).heads["cover"]["rime"]
     outputs, values = (
-        torch.randn(4, 16, generator=torch.Generator().manual_seed(0)).numpy(),
+        torch.randn(4, 4, generator=torch.Generator().manual_seed(0)).numpy(),
         np.array([5.0, 20, 40, 90]),
     )
     without_first = head.estimate(outputs[:1], outputs[1:], values[1:], 30).values
