@@ -60,10 +60,12 @@ class CanopyChange(CanopyAlgorithm):
         )
         self.add(parameters.report())
         for name, label in (
+            ("BEFORE_M2", tr("Canopy before (m²)")),
+            ("AFTER_M2", tr("Canopy after (m²)")),
             ("KEPT_M2", tr("Kept (m²)")),
             ("GAIN_M2", tr("Gain (m²)")),
             ("LOSS_M2", tr("Loss (m²)")),
-            ("NET_M2", tr("Net change (m²)")),
+            ("NET_M2", tr("Gain minus loss (m²)")),
         ):
             self.addOutput(QgsProcessingOutputNumber(name, label))
         self.addOutput(QgsProcessingOutputString("CAVEAT", tr("What else is mixed into the change")))

@@ -12,7 +12,7 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
-from ..canopy_plugin.engine.jobs import EstimateAreaJob, Points, Results
+from ..canopy_plugin.engine.jobs import STRATA_FIELD, EstimateAreaJob, Points, Results
 from . import parameters, vectors
 from .base import CanopyAlgorithm, Parameters, tr
 from .sinks import Sinks
@@ -51,7 +51,8 @@ class EstimateArea(CanopyAlgorithm):
         source, field = vectors.source_of(values, "POINTS"), values.read("String", "FIELD")
         inputs = [values.layer("INPUT"), values.vector_layer("POINTS")]
         with Sinks(values, ["OUTPUT"], inputs, feedback) as sinks, vectors.scratch_folder(values) as folder:
-            points = vectors.export(Points, source, vectors.features_of(source), folder, values.context, field)
+            fields = field, *{STRATA_FIELD}.intersection(source.fields().names())
+            points = vectors.export(Points, source, vectors.features_of(source), folder, values.context, *fields)
             job = EstimateAreaJob(
                 values.raster("INPUT"), points, field, values.output_file("REPORT"), **values.settings("MIN_HEIGHT")
             )

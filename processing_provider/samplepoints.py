@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from qgis.core import (
     Qgis,
     QgsProcessingFeedback,
@@ -11,7 +13,8 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ..canopy_plugin.engine.jobs import Results, SamplePointsJob
+from ..canopy_plugin.engine.errors import OutputError
+from ..canopy_plugin.engine.jobs import LABEL_FIELD, Results, SamplePointsJob
 from . import parameters, vectors
 from .base import CanopyAlgorithm, Parameters, tr
 from .sinks import Sinks
@@ -62,6 +65,7 @@ class SamplePoints(CanopyAlgorithm):
             Sinks(values, ["OUTPUT"], [values.layer("INPUT")], feedback) as sinks,
             vectors.scratch_folder(values) as folder,
         ):
+            _spare_labels(sinks.files.get("OUTPUT"))
             results = self.run_job(
                 SamplePointsJob(values.raster("INPUT"), str(folder / "points.gpkg"), **settings), feedback
             )
@@ -72,3 +76,10 @@ class SamplePoints(CanopyAlgorithm):
             layer.saveStyleToDatabase("Labelling", "", True, "")
         style_on_load(output, "sample", values.context)
         return results | {"output": output}
+
+
+def _spare_labels(path: str | None) -> None:
+    if path and Path(path).is_file():
+        earlier = QgsVectorLayer(path, "", "ogr")
+        if any(earlier.uniqueValues(earlier.fields().lookupField(LABEL_FIELD))):
+            raise OutputError(f"{path} holds labelled points, which would be lost. Choose another file name.")

@@ -30,6 +30,7 @@ from ..canopy_plugin.engine.jobs import check_distinct
 from .values import Values
 
 STALE_SIDECARS = ("{name}-wal", "{name}-shm", "{stem}.qix")  # these would be applied to the new file
+SHAPEFILE_LETTERS = 10  # of a field's name; an underscore after them would be cut off
 
 
 class Sinks(ExitStack):
@@ -40,9 +41,9 @@ class Sinks(ExitStack):
     ) -> None:
         super().__init__()
         self._values, self._feedback = values, feedback
-        self._files = {name: path for name in names if (path := _file_of(values, name))}
+        self.files = {name: path for name in names if (path := _file_of(values, name))}
         self._folders: dict[Path, Path] = {}
-        check_distinct(self._files.values(), [_path_of(layer) for layer in inputs if layer is not None])
+        check_distinct(self.files.values(), [_path_of(layer) for layer in inputs if layer is not None])
 
     def copy(self, name: str, path: str) -> str:
         layer, fields = _engine_layer(path)
@@ -61,7 +62,7 @@ class Sinks(ExitStack):
         for field in source.fields():
             if added.lookupField(field.name()) >= 0:
                 while field.name().lower() in taken:
-                    field.setName(f"{field.name()}_")
+                    field.setName(f"{field.name()}_" if len(field.name()) < SHAPEFILE_LETTERS else f"_{field.name()}")
                 taken.add(field.name().lower())
             fields.append(field)
         fields.extend(added)
@@ -93,7 +94,7 @@ class Sinks(ExitStack):
                     part.replace(destination.with_name(part.name))
 
     def _fill(self, name: str, like: QgsFeatureSource, fields: QgsFields, features: Iterable[QgsFeature]) -> str:
-        values, file = self._values, self._files.get(name)
+        values, file = self._values, self.files.get(name)
         parameters = {name: str(self._aside(Path(file)))} if file else values.parameters
         own_keys = QgsFeatureSink.SinkFlag.RegeneratePrimaryKey
         sink, destination = values.algorithm.parameterAsSink(

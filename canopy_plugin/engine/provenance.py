@@ -38,9 +38,7 @@ def origin(tags: Mapping[str, str]) -> str | None:
     if sha256 := tags.get("CANOPY_MODEL_SHA256"):
         matched = " on matched imagery" * ("CANOPY_MATCHED_TO" in tags)
         return f"a model ({sha256[:8]}, threshold {tags.get('CANOPY_THRESHOLD')}){matched}"
-    return (
-        "LiDAR" if "clouds" in parameters else "a height raster made into labels" if "heights" in parameters else None
-    )
+    return "LiDAR" if "clouds" in parameters else tags.get("CANOPY_HEIGHTS_FROM") or None
 
 
 def _describe(name: str, value: object) -> object:

@@ -77,7 +77,8 @@ class LabellerDock(QgsDockWidget):
             button.setText(f"{number + 1}   {list(labels.values())[number]}" if number < len(labels) else "")
         # A photo has three bands or more. Anything else might give the map's answer away.
         others = [node for node in _nodes() if node.isVisible() and node.layer() != layer and not _is_photo(node)]
-        self._hidden = [node.layerId() for node in others]
+        top_photo = [node for node in _nodes() if _is_photo(node) and node.isVisible()][:1]  # flipping may hide it
+        self._hidden = [node.layerId() for node in (*others, *top_photo)]
         for node in others:
             node.setItemVisibilityChecked(False)
         self._arrange()
@@ -90,7 +91,9 @@ class LabellerDock(QgsDockWidget):
                 node.setItemVisibilityChecked(True)
         self._layer_id, self._hidden = "", []
         self._marker.reset(Qgis.GeometryType.Point)
-        self.message.setText(tr("Only the photos stay in view while you label. Each label is saved at once."))
+        self.message.setText(
+            tr("Only the photos stay in view while you label. Each label goes into the layer at once.")
+        )
         self._arrange()
 
     def dispose(self) -> None:
@@ -132,18 +135,18 @@ class LabellerDock(QgsDockWidget):
         self._marker.reset(Qgis.GeometryType.Point)
         self.setFocus()
         layer.triggerRepaint()
+        temporary = ("\n" + tr("This layer is temporary: make it permanent to keep your labels.")) * layer.isTemporary()
         if position == len(self._ids):
-            temporary = " " + tr("This layer is temporary: make it permanent to keep your labels.")
-            self.message.setText(
-                tr("That was the last point. Now run Estimate area.") + temporary * layer.isTemporary()
-            )
+            self.message.setText(tr("That was the last point. Now run Estimate area.") + temporary)
             return
-        feature = layer.getFeature(self._ids[position])
+        if not (feature := layer.getFeature(self._ids[position])).isValid():  # deleted since the start
+            del self._ids[position]
+            self._go(position)
+            return
         showing = next((node.name() for node in _nodes() if node.isVisible() and _is_photo(node)), "")
         text = tr("Point {} of {}, on {}. What is at the cross?").format(position + 1, len(self._ids), showing)
-        self.message.setText(
-            text + (" " + tr("You said: {}.").format(feature[LABEL_FIELD]) if feature[LABEL_FIELD] else "")
-        )
+        said = " " + tr("You said: {}.").format(feature[LABEL_FIELD]) if feature[LABEL_FIELD] else ""
+        self.message.setText(text + said + temporary)
         if feature.hasGeometry():
             self._marker.setToGeometry(feature.geometry(), layer)
             spot: QgsPointXY = self._canvas.mapSettings().layerToMapCoordinates(

@@ -83,6 +83,11 @@ def test_draw_label_by_key_and_estimate(town, town_files, tmp_path, qgis_new_pro
         100 * np.mean(town.canopy > 0), abs=0.01
     )
     project.clear()
+    with pytest.raises(QgsProcessingException, match="holds labelled points"):
+        processing.run("canopy:samplepoints", settings)
+    other = {"INPUT": str(town_files[1]), "POINTS": path, "MIN_HEIGHT": 9, "OUTPUT": "memory:"}
+    with pytest.raises(QgsProcessingException, match="were not drawn from"):
+        processing.run("canopy:estimatearea", other)
 
 
 def test_the_workflows_are_in_the_toolbox():

@@ -3,12 +3,13 @@
 import math
 
 import numpy as np
+import pyogrio
 import shapely
 
 from ..errors import InputError
 from ..feedback import Feedback
 from ..files import check_writable
-from ..jobs import EstimateAreaJob, Results
+from ..jobs import STRATA_FIELD, EstimateAreaJob, Results
 from ..plots import NO_VALUE
 from ..provenance import provenance
 from ..raster.classes import COVER_CLASSES, UNKNOWN, open_classes
@@ -42,9 +43,11 @@ def run(job: EstimateAreaJob, feedback: Feedback) -> Results:
             here = ((within >= 0) & (within < values.shape[::-1])).all(axis=1)
             mapped[here] = values[tuple(within[here].astype(int).T[::-1])]
 
+    if STRATA_FIELD in pyogrio.read_info(job.points.path, 0)["fields"]:
+        _check_origin(read_points(job.points, classes.grid.crs, STRATA_FIELD), strata, job)
     areas, used = strata.areas.sum(axis=0), (labels != UNKNOWN) & (mapped != UNKNOWN)
     counts = np.bincount(mapped[used] * len(names) + labels[used], minlength=len(names) ** 2).reshape(len(names), -1)
-    cautions = _cautions(job, features, labels, mapped, names, areas, counts)
+    cautions = _cautions(job, features, labels, mapped, names, strata, counts)
     for caution in cautions:
         feedback.warn(caution)
 
@@ -82,6 +85,15 @@ def run(job: EstimateAreaJob, feedback: Feedback) -> Results:
     return {"table": table, "report": job.report, "overall_accuracy": float(100 * found.overall.value)}
 
 
+def _check_origin(signatures: Features, strata: Strata, job: EstimateAreaJob) -> None:
+    """Points weigh what their class does in the map that they were drawn from, so any other map gives a wrong area."""
+    if any(str(text).endswith(" pixels") and text != strata.signature for text in np.ravel(signatures.values)):
+        raise InputError(
+            f"The points of {job.points} were not drawn from {job.map}, or were drawn with another MIN_HEIGHT. "
+            "Choose the raster that Draw sample points was given."
+        )
+
+
 def _labels(features: Features, names: tuple[str, ...], job: EstimateAreaJob) -> np.ndarray:
     """Each point's class, by its name or its number, or UNKNOWN."""
     assert features.values is not None  # nosec B101
@@ -103,11 +115,11 @@ def _cautions(
     labels: np.ndarray,
     mapped: np.ndarray,
     names: tuple[str, ...],
-    areas: np.ndarray,
+    strata: Strata,
     counts: np.ndarray,
 ) -> list[str]:
     """Refuses a sample that can give no estimate."""
-    cautions = []
+    cautions, areas = [], strata.areas.sum(axis=0)
     if (unlabelled := int(np.sum(labels == UNKNOWN))) > 0:
         cautions.append(
             f"{unlabelled} of {len(labels)} points have no label. If they are the hard ones, the estimate is biased."
@@ -116,13 +128,13 @@ def _cautions(
         cautions.append(
             f"{off.sum()} point(s) are not on a valid pixel, and are not used: feature {listed(features.ids[off])}."
         )
-    for name, area, row in zip(names, areas, counts, strict=True):
-        if area and row.sum() < 2:
+    for name, pixels, row in zip(names, strata.pixels.sum(axis=0), counts, strict=True):
+        if row.sum() < min(2, pixels):
             raise InputError(
                 f"Only {row.sum()} labelled point(s) of {job.points} lie where {job.map} shows “{name}”, "
                 "and every class needs two or more. Label more points, and check that they were drawn from this raster."
             )
-        if area and row.sum() < FEW_POINTS:
+        if row.sum() < min(FEW_POINTS, pixels):
             cautions.append(f"The class “{name}” has only {row.sum()} labelled points, so the margins are rough.")
     largest = int(areas.argmax())
     if unseen := [f"“{name}”" for code, name in enumerate(names) if areas[code] and not counts[largest, code]]:

@@ -1,10 +1,13 @@
 """Canopy kept, gained and lost between two dates."""
 
 import math
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from rasterio.windows import Window
 
 from ..errors import InputError
 from ..feedback import Feedback, track
@@ -24,6 +27,7 @@ from .zones import Zones, percent
 
 WINDOW_SIDE = 1024
 FINEST_PIXEL = 0.5
+CANOPY_AFTER = 128  # a bit that no class has
 
 
 @dataclass(frozen=True)
@@ -44,18 +48,24 @@ class Change:
 def run(job: CanopyChangeJob, feedback: Feedback) -> Results:
     for path in filter(None, (job.report, job.by_zone)):
         check_writable(path, feedback)
-    with bounded_cache():
-        with CanopyRaster(job.before, job.min_height) as before, CanopyRaster(job.after, job.min_height) as after:
-            check_distinct([job.output], [*before.dataset.files, *after.dataset.files])
-            grid, pixel = _common_grid(before, after, feedback)
-            zones = Zones(job.zones, job.name_field, None, grid, feedback) if job.zones else None
-            change, facts = _map(job, before, after, grid, pixel, feedback)
-        fields = _by_zone(zones, job, feedback) if zones else {}
+    with (
+        bounded_cache(),
+        CanopyRaster(job.before, job.min_height) as before,
+        CanopyRaster(job.after, job.min_height) as after,
+    ):
+        check_distinct([job.output], [*before.dataset.files, *after.dataset.files])
+        grid, pixel = _common_grid(before, after)
+        zones = Zones(job.zones, job.name_field, None, grid, feedback) if job.zones else None
+        change, facts = _map(job, before, after, grid, pixel, feedback)
+        fields = _by_zone(zones, job, partial(_moved, after, change.shift, pixel), feedback) if zones else {}
 
     gain, loss, net, whole = (area / 1e4 for area in (*change.classes[[GAIN, LOSS]], change.net, change.classes.sum()))
+    was, now = change.dates / 1e4
     summary = (
-        f"From {job.before} to {job.after}, {gain:,.2f} ha of canopy was gained and {loss:,.2f} ha lost: "
-        f"{net:+,.2f} ha net, or {100 * net / whole:+.1f} points of cover, on the {whole:,.2f} ha known at both dates."
+        f"From {job.before} to {job.after}, canopy went from {was:,.2f} to {now:,.2f} ha, or by "
+        f"{100 * (now - was) / whole:+.1f} points of cover, on the {whole:,.2f} ha known at both dates. "
+        f"In patches, {gain:,.2f} ha was gained and {loss:,.2f} ha lost: {net:+,.2f} ha net. The other "
+        f"{now - was - net:+,.2f} ha is at the edges of crowns, where growth cannot be told from noise."
     )
     feedback.info(summary)
     if zones and job.by_zone:
@@ -74,16 +84,17 @@ def run(job: CanopyChangeJob, feedback: Feedback) -> Results:
         "report": job.report,
         "by_zone": job.by_zone,
         "net_m2": change.net,
+        "before_m2": float(change.dates[0]),
+        "after_m2": float(change.dates[1]),
         "caveat": change.caveat,
         **areas,
     }
 
 
-def _common_grid(before: CanopyRaster, after: CanopyRaster, feedback: Feedback) -> tuple[Grid, float]:
+def _common_grid(before: CanopyRaster, after: CanopyRaster) -> tuple[Grid, float]:
     """That of the coarser, since detail that only one has would all be change."""
     for raster in (before, after):
         raster.check_open_ground()
-        raster.warn_if_maybe_feet(feedback)
     coarser, other = sorted((before, after), key=lambda raster: -round(raster.grid.nominal_pixel(), 3))
     pixel = max(coarser.grid.nominal_pixel(), FINEST_PIXEL)
     if grid := coarser.metric_grid(pixel).overlap(other.grid.bounds, other.grid.crs):
@@ -99,7 +110,8 @@ def _map(
         Rules(job.tolerance / pixel, job.min_patch / pixel**2),
     )
     origins = [origin(raster.dataset.tags()) for raster in (before, after)]
-    caveat = _caveat(origins[0], origins[1], feedback)
+    in_feet = (warning for raster in (before, after) for warning in raster.warn_if_maybe_feet(feedback))
+    caveat = " ".join([_caveat(origins[0], origins[1], feedback), *in_feet])
     facts = provenance(
         job,
         shift=str(shift),
@@ -110,7 +122,7 @@ def _map(
 
     def compare(tile: Tile) -> tuple[Tile, np.ndarray, list[int]]:
         here, core = grid.subgrid(tile.context), tile.core_in_context
-        was, now = before.read_cover(here), after.read_cover(here.shifted(-shift.east / pixel, shift.north / pixel))
+        was, now = before.read_cover(here), _moved(after, shift, pixel, here)
         classes = rules.classify(was, now)[core]
         return tile, classes, [int(np.sum((date[core] >= 0.5) & (classes != UNKNOWN))) for date in (was, now)]
 
@@ -129,6 +141,10 @@ def _map(
         if not change.classes.any():
             raise InputError(f"No pixel is known in both {job.before} and {job.after}. Check their nodata values.")
     return change, facts
+
+
+def _moved(after: CanopyRaster, shift: Shift, pixel: float, part: Grid) -> np.ndarray:
+    return after.read_cover(part.shifted(-shift.east / pixel, shift.north / pixel))
 
 
 def _shift(
@@ -158,17 +174,25 @@ def _caveat(before: str | None, after: str | None, feedback: Feedback) -> str:
     return caveat
 
 
-def _by_zone(zones: Zones, job: CanopyChangeJob, feedback: Feedback) -> dict[str, np.ndarray]:
-    areas = np.zeros((len(CHANGE_CLASSES), len(zones)))
-    with open_classes(Raster(job.output), job.min_height) as classes, zones.pieces(classes.read, feedback) as pieces:
+def _by_zone(
+    zones: Zones, job: CanopyChangeJob, cover_after: Callable[[Grid], np.ndarray], feedback: Feedback
+) -> dict[str, np.ndarray]:
+    def read(window: Window) -> np.ndarray:
+        return classes.read(window) | np.uint8(CANOPY_AFTER) * (cover_after(zones.grid.subgrid(window)) >= 0.5)
+
+    areas, after = np.zeros((len(CHANGE_CLASSES), len(zones))), np.zeros(len(zones))
+    with open_classes(Raster(job.output), job.min_height) as classes, zones.pieces(read, feedback) as pieces:
         for piece in pieces:
-            areas[:, piece.rows] += [piece.areas(piece.values == number) for number in range(len(areas))]
+            areas[:, piece.rows] += [piece.areas(piece.values % CANOPY_AFTER == number) for number in range(len(areas))]
+            after[piece.rows] += piece.areas((piece.values >= CANOPY_AFTER) & (piece.values != UNKNOWN))
     known, net = areas.sum(axis=0), areas[GAIN] - areas[LOSS]
     if outside := int(np.sum(known == 0)):
         feedback.warn(
             f"{outside:,} of {len(zones):,} zones have no pixel known at both dates, so their figures are null."
         )
     measured = {
+        "before_m2": areas[KEPT] + areas[LOSS],
+        "after_m2": after,
         "kept_m2": areas[KEPT],
         "gain_m2": areas[GAIN],
         "loss_m2": areas[LOSS],

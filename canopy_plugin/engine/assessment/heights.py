@@ -42,7 +42,8 @@ class Heights:
             )
             self._close(rows[whole], areas[whole])
             for row, histogram in zip(rows[~whole].tolist(), areas[~whole].astype(np.float32), strict=True):
-                self._open[row] = self._open.get(row, 0) + histogram
+                if histogram.any():  # a zone that only touches this window may be closed already
+                    self._open[row] = self._open.get(row, 0) + histogram
 
     def fields(self, canopy: np.ndarray) -> dict[str, np.ndarray]:
         """Given each zone's canopy in m². Heights are NaN where there is none."""

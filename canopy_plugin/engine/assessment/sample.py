@@ -5,7 +5,7 @@ import shapely
 
 from ..errors import InputError
 from ..feedback import Feedback, track
-from ..jobs import CHOICES_FIELD, LABEL_FIELD, Results, SamplePointsJob
+from ..jobs import CHOICES_FIELD, LABEL_FIELD, STRATA_FIELD, Results, SamplePointsJob
 from ..provenance import provenance
 from ..raster.classes import ClassMap, open_classes
 from ..raster.windows import bounded_cache
@@ -34,6 +34,7 @@ def run(job: SamplePointsJob, feedback: Feedback) -> Results:
         "point": np.arange(count) + 1,
         LABEL_FIELD: np.full(count, None),
         CHOICES_FIELD: np.full(count, ", ".join(classes.names), object),
+        STRATA_FIELD: np.full(count, strata.signature, object),
     }
     with create_layer(job.output, "Point", classes.grid.crs, provenance(job), feedback) as layer:
         layer.append(chance.permutation(points), fields)

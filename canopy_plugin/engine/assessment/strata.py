@@ -22,6 +22,11 @@ class Strata:
         self.pixels = np.zeros((len(self.tiling), len(classes.names)), np.int64)
         self.areas = np.zeros(self.pixels.shape)
 
+    @property
+    def signature(self) -> str:
+        """Tells one map from another, and nothing about any point."""
+        return " + ".join(map(str, self.pixels.sum(axis=0))) + " pixels"
+
     def scan(self, raster: Raster, feedback: Feedback) -> Iterator[tuple[Tile, np.ndarray]]:
         with ahead(lambda tile: (tile, self._classes.read(tile.core)), self.tiling) as windows:
             for number, (tile, values) in enumerate(track(windows, len(self.tiling), feedback, "Counting", (0, 0.7))):

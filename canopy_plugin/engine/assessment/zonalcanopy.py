@@ -22,7 +22,7 @@ def run(job: ZonalCanopyJob, feedback: Feedback) -> Results:
     with bounded_cache(), CanopyRaster(job.canopy, job.min_height) as raster:
         check_distinct([job.output, job.report], raster.dataset.files)
         raster.check_open_ground()
-        raster.warn_if_maybe_feet(feedback)
+        cautions = raster.warn_if_maybe_feet(feedback)
         zones = Zones(job.zones, job.name_field, job.exclude, raster.checked_size(raster.grid), feedback)
         fields, (all_known, all_canopy) = _measure(zones, raster, job.target_pct, feedback)
         facts = provenance(job, canopy_from=origin(raster.dataset.tags()) or "not recorded")
@@ -33,20 +33,21 @@ def run(job: ZonalCanopyJob, feedback: Feedback) -> Results:
     summary = (
         f"Canopy covers {share:.1f}% of the mapped ground in the zones: "
         f"{all_canopy / 1e4:,.2f} of {all_known / 1e4:,.2f} ha. "
-        f"{short:,} of {len(zones):,} zones are short of {job.target_pct:g}%."
+        f"{short:,} of {np.sum(fields['valid_pct'] > 0):,} mapped zones are short of {job.target_pct:g}%."
     )
     feedback.info(summary)
     if patchy := int(np.sum(fields["valid_pct"] < MOSTLY_KNOWN)):
-        feedback.warn(
+        cautions.append(
             f"{patchy:,} zone(s) are under {MOSTLY_KNOWN}% mapped. Their figures are for the mapped part alone."
         )
+        feedback.warn(cautions[-1])
     with create_layer(job.output, "MultiPolygon", zones.grid.crs, facts, feedback) as layer:
         layer.append(zones.geometries, {name: values.round(2) for name, values in fields.items()})
     if job.report:
         from ..reports import page, zonal  # matplotlib is slow to load
 
         page.write_report(
-            job.report, "Tree canopy by zone", summary, zonal.sections(job, zones, fields), facts, feedback
+            job.report, "Tree canopy by zone", summary, zonal.sections(job, zones, fields, cautions), facts, feedback
         )
     return {"output": job.output, "report": job.report, "canopy_m2": all_canopy, "canopy_percent": share}
 

@@ -19,6 +19,7 @@ from ..vector import read_polygons
 from .zonal import coverage
 
 WINDOW_SIDE = 1024
+PIXELS_AT_ONCE = 4_000_000  # in the zones' boxes, which for buffers may be many times the window's
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Piece:
     shares: sparse.csr_array
     pixel_areas: np.ndarray  # m², where each zone is
     whole: np.ndarray  # which zones lie in no other window
-    union: np.ndarray  # m² of each pixel that lies in any zone
+    union: np.ndarray  # m² of each pixel that lies in these zones and in none of an earlier piece
 
     def areas(self, plane: np.ndarray) -> np.ndarray:
         """For each zone, the sum of a value for each pixel, times m²."""
@@ -77,16 +78,22 @@ class Zones:
             rows = index.query(shapely.box(*part.bounds), "intersects")
             return part, rows, read(tile.core).ravel() if len(rows) else None
 
-        def laid(part: Grid, rows: np.ndarray, values: np.ndarray) -> Piece:
+        def laid(part: Grid, present: np.ndarray, values: np.ndarray) -> Iterator[Piece]:
             west, south, east, north = part.bounds
-            inside = self._bounds[rows].clip([west, south] * 2, [east, north] * 2)
-            shares, areas = coverage(self.shapes[rows], part), self._pixel_areas(inside)
-            union = np.minimum(np.ones(len(rows), np.float32) @ shares, 1) * np.float32(areas.mean())
-            return Piece(values, rows, shares, areas, (inside == self._bounds[rows]).all(axis=1), union)
+            within = self._bounds[present].clip([west, south] * 2, [east, north] * 2)
+            batches = np.prod(within[:, 2:] - within[:, :2] + 1, axis=1).cumsum() // PIXELS_AT_ONCE
+            covered = np.zeros(len(values), np.float32)
+            for batch in np.unique(batches):
+                stop_if_cancelled(feedback)
+                rows, inside = present[batches == batch], within[batches == batch]
+                shares, areas = coverage(self.shapes[rows], part), self._pixel_areas(inside)
+                before, covered = covered, np.minimum(covered + np.ones(len(rows), np.float32) @ shares, 1)
+                whole = (inside == self._bounds[rows]).all(axis=1)
+                yield Piece(values, rows, shares, areas, whole, (covered - before) * np.float32(areas.mean()))
 
         with ahead(load, tiling) as loaded:
             steps = track(loaded, len(tiling), feedback, "Measuring zones", (0, 0.9))
-            yield (laid(part, rows, values) for part, rows, values in steps if values is not None)
+            yield (piece for part, rows, values in steps if values is not None for piece in laid(part, rows, values))
 
     def _pixel_areas(self, bounds: np.ndarray) -> np.ndarray:
         x, y = ((bounds[:, :2] + bounds[:, 2:]) / 2).T

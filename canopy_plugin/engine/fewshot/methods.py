@@ -21,7 +21,7 @@ NEEDS = {
     "rime": "a neural process",
     "tuning": "an ordered embedding of this target",
 }
-RIDGE_PENALTY = 10.0
+RIDGE_PENALTY, LINE_PENALTIES = 10.0, (1.5, 4.0)
 
 
 def by_paper(method: str, land: Landscape, support: Support, neighbours: int, voters: int) -> Estimate:
@@ -74,7 +74,12 @@ def by_rime(land: Landscape, support: Support | None, knowledge: float | None) -
     known, values = (support.signals.robust, support.values) if support else (plots[:0], np.empty(0))
     assert known is not None  # nosec B101
     if isinstance(head := land.head("rime"), Robust):
-        return head.estimate(plots, known, values, knowledge)
+        own = head.estimate(plots, known, values, knowledge)
+        if not support:
+            return own
+        # A process knows only the range of values that it was trained on, so a line through the support takes it on.
+        lines = line_terms(own.values, own.values), line_terms(own.left_out, own.values)
+        return corrected(*lines, values, np.array(LINE_PENALTIES), np.ones(len(values)))
     if not support:
         raise InputError("With METHOD rime and a variable of your own, SUPPORT needs at least one labelled plot.")
     # No process has learned this variable, but the representations still ignore the nuisance.

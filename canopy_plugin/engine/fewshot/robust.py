@@ -44,7 +44,7 @@ class Robust(Head):
         labels, places = self._standard(labels), torch.from_numpy(circumstances.places).repeat(len(views))
         typical = places.bincount(labels) / places.bincount()
         nuisance = (nuisance - nuisance.mean(dim=0)) / (nuisance.std(dim=0) + 1e-9)
-        data = Points((inputs - self.mean) / self.spread, labels, nuisance, places, typical[places].float())
+        data = Points((inputs - self.mean) / self.spread, labels, nuisance, places, typical[places].float(), len(views))
         learn(self.layers, self.process, data, recipe, feedback)
         self.eval()
 

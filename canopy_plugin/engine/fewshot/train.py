@@ -30,7 +30,7 @@ from .site import TRAINED_RESOLUTION
 from .support import MAX_SUPPORT, check_percent
 from .targets import Target
 
-MIN_PLOTS = 30
+MIN_PLOTS, MIN_PLOTS_A_PLACE = 30, 10
 VIEWS = 4  # of each plot: as it is, and recoloured
 HELD_OUT = 0.2
 BLOCK_PLOTS = 4  # the side of the blocks that are held out together, in typical plots
@@ -131,6 +131,11 @@ def _read(job: TrainFewShotJob, target: Target, encoder: Encoder, feedback: Feed
         nuisance = np.stack([nuisance_of(field(name), wanted, job.plots, name)[rows]] * VIEWS)
     if name := job.place_field:
         places = groups_of(field(name), wanted, job.plots, name)[1][rows]
+        if len(places) < MIN_PLOTS_A_PLACE * len(np.unique(places)):
+            raise InputError(
+                f"The places in {name} have fewer than {MIN_PLOTS_A_PLACE} plots each. "
+                "Choose a field that many plots share, or leave PLACE_FIELD empty."
+            )
     return Examples(descriptors, np.concatenate(values), Circumstances(nuisance, places)), _blocks(plots)[rows]
 
 

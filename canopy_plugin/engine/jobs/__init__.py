@@ -3,7 +3,15 @@
 QGIS's process imports this package, so it uses the standard library alone.
 """
 
-from .assessment import CHOICES_FIELD, LABEL_FIELD, CanopyChangeJob, EstimateAreaJob, SamplePointsJob, ZonalCanopyJob
+from .assessment import (
+    CHOICES_FIELD,
+    LABEL_FIELD,
+    STRATA_FIELD,
+    CanopyChangeJob,
+    EstimateAreaJob,
+    SamplePointsJob,
+    ZonalCanopyJob,
+)
 from .base import (
     BUNDLED_MODELS,
     DEVICES,

@@ -8,7 +8,7 @@ from ..errors import InputError
 from .base import GEOTIFF, MIN_HEIGHT, Job, check_distinct, check_suffix
 from .inputs import Points, Polygons, Raster
 
-LABEL_FIELD, CHOICES_FIELD = "label", "choices"  # of sample points
+LABEL_FIELD, CHOICES_FIELD, STRATA_FIELD = "label", "choices", "strata"  # of sample points
 
 
 @dataclass(frozen=True)

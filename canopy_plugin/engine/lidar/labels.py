@@ -12,7 +12,7 @@ from pyproj import CRS
 from ..errors import InputError
 from ..feedback import Feedback, track
 from ..jobs import MakeLabelsJob, Results, check_distinct
-from ..provenance import provenance
+from ..provenance import origin, provenance
 from ..raster import output
 from ..raster.canopy import CanopyRaster
 from ..raster.grid import Grid, transformer
@@ -35,6 +35,7 @@ def run(job: MakeLabelsJob, feedback: Feedback) -> Results:
     ):
         check_distinct([job.output], [*heights.dataset.files, *imagery.dataset.files])
         heights.metres_per_unit = _unit(job, heights, feedback)
+        heights.taken_as_heights = True
         heights.require_heights()
         heights.check_open_ground()
         is_canopy = heights.dataset.descriptions[0] == output.HEIGHT.description  # one of ours: it has no roofs
@@ -61,6 +62,7 @@ def run(job: MakeLabelsJob, feedback: Feedback) -> Results:
 
         tiling, known, trees = Tiling(grid, WINDOW_SIDE), 0, 0
         tags = provenance(job, shift=f"{shift.east:.2f} m east, {shift.north:.2f} m north")
+        tags["heights_from"] = origin(heights.dataset.tags()) or ""
         with (
             output.create_rasters({job.output: output.HEIGHT}, grid, tags, feedback) as writer,
             ahead(label, tiling) as labelled,

@@ -21,6 +21,7 @@ UNIT_NAMES = {
     **dict.fromkeys(("ft", "foot", "feet", "us survey foot", "us-ft", "ftus"), 0.3048),
     "cm": 0.01,
 }
+MAX_CLASSES = 12
 
 
 class Canopy(NamedTuple):
@@ -36,7 +37,7 @@ class CanopyRaster(Source):
     def __init__(self, raster: Raster, min_height: float = MIN_HEIGHT) -> None:
         super().__init__(raster)
         self.min_height = min_height
-        self.metres_per_unit = self.declared_unit or 1.0
+        self.metres_per_unit, self.taken_as_heights = self.declared_unit or 1.0, bool(self.declared_unit)
 
     @property
     def declared_unit(self) -> float | None:
@@ -76,12 +77,15 @@ class CanopyRaster(Source):
                 "Save a copy with another nodata value, such as -9999, using Translate."
             )
 
-    def warn_if_maybe_feet(self, feedback: Feedback) -> None:
-        if not self.declared_unit and implied_vertical_unit(self.grid.crs) != 1 and self.has_heights:
-            feedback.warn(
-                f"{self.raster} has a CRS in feet, but its heights are read as metres. "
-                "If they are feet, convert them with Make training labels."
-            )
+    def warn_if_maybe_feet(self, feedback: Feedback) -> list[str]:
+        """Gives the warning too, if there is one, for a report."""
+        if self.declared_unit or implied_vertical_unit(self.grid.crs) == 1 or not self.has_heights:
+            return []
+        feedback.warn(
+            warning := f"{self.raster} has a CRS in feet, but its heights are read as metres. "
+            "If they are feet, convert them with Make training labels."
+        )
+        return [warning]
 
     def require_heights(self) -> None:
         if not self.has_heights:
@@ -103,7 +107,16 @@ class CanopyRaster(Source):
                 "Use height above the ground (not elevation), or a raster of 0 and 1, and declare its nodata."
             )
         plausible = stored[(heights >= LOWEST) & (heights <= TALLEST)]
-        return not (plausible.size and (plausible == 1).all())
+        if plausible.size and (plausible == 1).all():
+            return False
+        if not self.taken_as_heights and (
+            kind := _other_than_heights(plausible if self.dataset.scales[0] == 1 else heights)
+        ):
+            raise InputError(
+                f"{self.raster} seems to hold {kind}, not heights. Make it 1 for canopy and 0 for the rest, with the "
+                "Raster Calculator. If it does hold heights, pass it through Make training labels."
+            )
+        return True
 
     def _read_window(self, window: Window) -> Pixels:
         found = self.read_own(window)
@@ -121,3 +134,15 @@ class CanopyRaster(Source):
             raise InputError(f"{self.raster} holds probabilities. {way_out}")
         if self.dataset.descriptions[0] == CHANGE.description:
             raise InputError(f"{self.raster} holds classes of change. {way_out}")
+
+
+def _other_than_heights(values: np.ndarray) -> str | None:
+    """From values that are not 0."""
+    if not values.size:
+        return None
+    if values.min() > 0 and 0.98 < values.max() <= 1:
+        return "shares from 0 to 1"
+    if (values == 100).all():
+        return "cover as 0 and 100"
+    coded = values.dtype.kind in "iu" and {1, 2} <= set(codes := np.unique(values)) and len(codes) <= MAX_CLASSES
+    return "the numbers of classes" if coded else None

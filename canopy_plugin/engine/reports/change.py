@@ -20,7 +20,7 @@ def sections(
     kept, gain, loss = change.classes[[KEPT, GAIN, LOSS]]
     areas = {"Canopy before": change.dates[0], "Kept": kept, "Loss": loss, "Gain": gain, "Gross change": gain + loss}
     areas |= {
-        "Net change": change.net,
+        "Net change in patches": change.net,
         "Disregarded, net": change.dates[1] - change.dates[0] - change.net,
         "Canopy after": change.dates[1],
     }
@@ -37,12 +37,16 @@ def sections(
         maps.outline_zones(axes, zones)
         columns = {"Area (ha)": (fields["area_m2"] / 1e4, ",.2f"), "Mapped (%)": (fields["valid_pct"], ".0f")}
         columns |= {
-            f"{name.capitalize()} (ha)": (fields[f"{name}_m2"] / 1e4, ",.2f") for name in ("kept", "gain", "loss")
+            f"{name.capitalize()} (ha)": (fields[f"{name}_m2"] / 1e4, ",.2f")
+            for name in ("before", "after", "gain", "loss")
         }
-        columns |= {"Net (ha)": (fields["net_m2"] / 1e4, "+,.2f"), "Net (points)": (fields["net_pct"], "+.1f")}
+        columns |= {
+            "Net of patches (ha)": (fields["net_m2"] / 1e4, "+,.2f"),
+            "Net (points)": (fields["net_pct"], "+.1f"),
+        }
         found.append(
             zonetable.table(
-                zones, np.argsort(fields["net_pct"]), columns, "From the greatest loss of cover to the greatest gain"
+                zones, np.argsort(fields["net_pct"]), columns, "From the greatest net loss to the greatest gain"
             )
         )
     terms = {

@@ -14,7 +14,7 @@ from . import maps, zonetable
 from .page import GREEN, ORANGE, Section, definitions
 
 
-def sections(job: ZonalCanopyJob, zones: Zones, fields: Mapping[str, np.ndarray]) -> list[Section]:
+def sections(job: ZonalCanopyJob, zones: Zones, fields: Mapping[str, np.ndarray], cautions: list[str]) -> list[Section]:
     order, heights = np.argsort(fields["canopy_pct"]), "height_avg" in fields
     columns = {
         "Area (ha)": (fields["area_m2"] / 1e4, ",.2f"),
@@ -37,9 +37,10 @@ def sections(job: ZonalCanopyJob, zones: Zones, fields: Mapping[str, np.ndarray]
     if heights:
         columns |= {"Mean height (m)": (fields["height_avg"], ".1f"), "Tall end (m)": (fields["height_p95"], ".1f")}
         terms["Heights"] = (
-            "Of canopy alone. The tall end is the height that 95% of the canopy is at or below, to 0.25 m."
+            "Of canopy alone. The tall end is the height that 95% of the canopy is below, rounded down to 0.25 m."
         )
     return [
+        *[Section("Before you rely on this", " ".join(cautions))] * bool(cautions),
         Section(
             "Map", "Grey zones are not mapped.", figure=maps.zone_map(zones, fields["canopy_pct"], "Canopy cover (%)")
         ),

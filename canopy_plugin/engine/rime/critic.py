@@ -30,9 +30,9 @@ class Critic:
         self._optimiser.step()
 
 
-def inverse_probability_weights(values: Tensor, nuisance: Tensor) -> Tensor:
+def inverse_probability_weights(values: Tensor, nuisance: Tensor, views: int = 1) -> Tensor:
     """p(y) / p(y | z), under which values and nuisance are independent. No point's weight is fitted on that point."""
-    weights, folds = torch.empty(len(values)), torch.randperm(len(values)) % FOLDS
+    weights, folds = torch.empty(len(values)), torch.randperm(len(values) // views).repeat(views) % FOLDS
     for fold in range(FOLDS):
         critic, others = Critic(1, nuisance.shape[1]), (folds != fold).nonzero()[:, 0]
         for rows in others[torch.randint(len(others), (FITTING_STEPS, BATCH))]:

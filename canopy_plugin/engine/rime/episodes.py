@@ -17,6 +17,7 @@ class Points:
     nuisance: Tensor
     tasks: Tensor  # numbered from 0
     knowledge: Tensor  # of the point's task
+    views: int = 1  # the rows go through the same points so many times
 
 
 class Episodes:

@@ -32,7 +32,9 @@ class Recipe:
 def learn(representation: nn.Module, process: NeuralProcess, data: Points, recipe: Recipe, feedback: Feedback) -> None:
     """Draws on torch's own random numbers."""
     weights = (
-        inverse_probability_weights(data.values, data.nuisance) if recipe.reweighted else torch.ones(len(data.values))
+        inverse_probability_weights(data.values, data.nuisance, data.views)
+        if recipe.reweighted
+        else torch.ones(len(data.values))
     )
     episodes, critic = Episodes(data.tasks, weights), None
     parameters = [each for part in (representation, process) for each in part.parameters() if each.requires_grad]

@@ -65,6 +65,7 @@ def test_points_are_seeded_stratified_shuffled_and_blind(maps, tmp_path, monkeyp
     assert {name: len(set(column)) for name, column in points.items() if name not in ("geometry", "point")} == {
         "label": 1,
         "choices": 1,
+        "strata": 1,
     }
     assert pixels[1][~classes].mean() == pytest.approx(np.nonzero(mapped == 0)[1].mean(), abs=15)
     same, other = (drawn(raster, tmp_path, margin=5, min_per_class=80, seed=seed)[0]["geometry"] for seed in (0, 1))
@@ -82,6 +83,12 @@ def test_the_estimate_corrects_the_map_to_within_the_margin_asked_for(maps, tmp_
     assert canopy["margin_pct"] < 3
     assert (canopy["users"], canopy["producers"] < 85) == (100, True)
     assert (tmp_path / "r.html").read_text().count("data:image/png") == 2
+
+
+def test_points_of_another_map_are_refused(maps, tmp_path):
+    drawn(maps[0], tmp_path)
+    with pytest.raises(InputError, match="were not drawn from"):
+        run(EstimateAreaJob(write(tmp_path / "other.tif", maps[2]), Points(str(tmp_path / "points.gpkg"))))
 
 
 def test_labels_as_people_type_them(maps, tmp_path):

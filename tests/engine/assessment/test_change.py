@@ -114,3 +114,12 @@ def test_wrong_inputs_are_refused(change, trees, tmp_path):
     classes = Raster(change(trees, trees)["output"])
     with pytest.raises(InputError, match="holds classes of change"):
         run(EvaluateJob(classes, classes))
+
+
+def test_growth_at_the_edges_shows_in_the_totals_though_not_as_gain(change, tmp_path):
+    before, after = (cones(60, (20, 20, 9, radius), (45, 45, 9, radius)) for radius in (4, 5))
+    zones = write_polygons(tmp_path / "zones.gpkg", np.array([shapely.box(WEST, NORTH - 60, WEST + 60, NORTH)]))
+    found = change(before, after, zones=zones, by_zone=str(tmp_path / "z.gpkg"))
+    assert found["gain_m2"] == 0
+    for name, heights in (("before_m2", before), ("after_m2", after)):
+        np.testing.assert_allclose([found[name], *read_features(found["by_zone"])[name]], np.sum(heights > 0), 0.01)

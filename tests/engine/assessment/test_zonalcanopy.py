@@ -131,3 +131,18 @@ def test_names_stay_text_in_the_report(zonal, heights, tmp_path):
 def test_zones_off_the_raster_are_refused(zonal, heights):
     with pytest.raises(InputError, match="Check their extents and CRSs"):
         zonal(heights, [box(500, 0, 600, 10)])
+
+
+def test_zones_that_end_on_a_windows_edge_keep_their_heights(zonal, heights, monkeypatch):
+    monkeypatch.setattr(zones_module, "WINDOW_SIDE", 16)
+    found = zonal(heights, [box(10, 0, 16, 16), box(16, 16, 20, 32)])
+    np.testing.assert_allclose(found["m2_10_20"], found["canopy_m2"], rtol=1e-3)
+    np.testing.assert_allclose(found["height_p95"], 12, atol=0.13)
+
+
+def test_overlapping_zones_in_batches_give_the_same(zonal, heights, monkeypatch):
+    buffers = [box(0, top, 40, top + 50) for top in range(0, 50, 5)]
+    at_once, total = zonal(heights, buffers), zonal.results["canopy_m2"]
+    monkeypatch.setattr(zones_module, "PIXELS_AT_ONCE", 5000)
+    np.testing.assert_equal(zonal(heights, buffers), at_once)
+    assert zonal.results["canopy_m2"] == pytest.approx(total)

@@ -38,7 +38,16 @@ def test_declared_scale_and_feet_are_applied(tmp_path):
     np.testing.assert_allclose(load(raster).height, [[NAN, 15.24]], rtol=1e-6)
 
 
-@pytest.mark.parametrize(("values", "cause"), [(noise(), "3 bands"), (np.float32([[410, 425]]), "not elevation")])
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        (noise(), "3 bands"),
+        (np.float32([[410, 425]]), "not elevation"),
+        (np.float32([[0, 0.4, 1]]), "shares"),
+        (np.uint8([[0, 100]]), "0 and 100"),
+        (np.uint8([[1, 2, 5, 2]]), "classes"),
+    ],
+)
 def test_other_kinds_of_raster_are_refused(tmp_path, values, cause):
     with pytest.raises(InputError, match=cause):
         load(write(tmp_path / "a.tif", values))
