@@ -56,7 +56,7 @@ bench-accuracy: $(TWINS)  ## The tables of the manual's pages on adapting and as
 
 model: build/model/accurate-twin.safetensors build/model/light.safetensors  ## Rebuild every bundled model
 	$(RECIPE) widened $(BUNDLED)/accurate.safetensors --start $<
-	$(RECIPE) distilled $(BUNDLED)/fast.safetensors --start $(word 2,$^) --teacher $(BUNDLED)/accurate.safetensors
+	$(RECIPE) distilled $(BUNDLED)/fast.safetensors --start $(word 2,$^) --teacher $<
 	$(MAKE) model-fewshot
 
 model-fewshot:  ## Rebuild the few-shot heads, which belong to one exact `fast`

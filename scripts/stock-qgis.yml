@@ -3,7 +3,6 @@ name: stock-qgis
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
   - qgis=3.40
   - sqlite>=3.50
   - pip
