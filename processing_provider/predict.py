@@ -13,6 +13,7 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
+from ..canopy_plugin.engine.errors import InputError
 from ..canopy_plugin.engine.jobs import BUNDLED_MODELS, PRECISIONS, PredictJob, Results
 from . import parameters
 from .base import CanopyAlgorithm, Parameters, tr
@@ -92,6 +93,8 @@ class Predict(CanopyAlgorithm):
         with ExitStack() as cleanup:
             if layer.providerType() == "gdal":
                 image = raster_of(layer, values.crs("CRS"))
+            elif values.is_given("SCHEDULER"):
+                raise InputError("A cluster cannot see a web layer. Export it as a GeoTIFF, or leave SCHEDULER empty.")
             else:
                 image = cleanup.enter_context(rendered(layer, area, values.context, feedback))
             job = PredictJob(

@@ -13,6 +13,7 @@ from qgis.PyQt.QtCore import QLockFile
 from ..canopy_plugin.bridge.install import install, self_test
 from ..canopy_plugin.bridge.installed import Installed
 from ..canopy_plugin.bridge.interpreter import Interpreter, Settings
+from ..canopy_plugin.bridge.pool import engines
 from ..canopy_plugin.engine.errors import CancelledError, CanopyError, NoEngineError
 from ..canopy_plugin.engine.feedback import Feedback
 from ..canopy_plugin.engine.files import write_whole, writing
@@ -94,6 +95,9 @@ def _ready(settings: Settings, action: str, values: Values, feedback: Feedback) 
 
 def _install(settings: Settings, gpu: bool, cluster: bool, feedback: Feedback) -> Results:
     assert settings.folder  # nosec B101
+    engines.retire_idle()  # they hold the files that are to be replaced
+    if engines.pids:
+        raise CanopyError(tr("The engine is at work. Wait for that to end, and run this again."))
     with writing(settings.folder):
         settings.folder.mkdir(parents=True, exist_ok=True)
     lock = QLockFile(str(settings.folder / "setup.lock"))

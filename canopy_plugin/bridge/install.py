@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import queue
 import re
 import shutil
@@ -25,12 +26,20 @@ from .interpreter import Interpreter, outside_qgis, qgis_python, start
 from .process import POLL_SECONDS, EngineProcess
 
 UV = "uv==0.14.*"
-PYTHON = "3.12"
+# A Mac's QGIS may be an Intel build under Rosetta, and PyTorch is no longer built for Intel Macs.
+PYTHON = "cpython-3.12-macos-aarch64-none" if sys.platform == "darwin" else "3.12"
 MEGABYTES = {"KiB": 2**10 / 1e6, "MiB": 2**20 / 1e6, "GiB": 2**30 / 1e6}
 
 
 def install(folder: Path, proxy: Mapping[str, str], gpu: bool, cluster: bool, feedback: Feedback) -> Results:
     """Gives the self-test's results. Downloads are kept until it succeeds, so another try is quicker."""
+    if sys.platform == "darwin" and "ARM64" not in platform.version().upper():  # the kernel's, even under Rosetta
+        raise CanopyError(
+            "PyTorch has no current build for Intel Macs. Make a Python with conda-forge's pytorch, install the "
+            "engine there, and name it under Settings ▸ Options ▸ Canopy."
+        )
+    if any(address.startswith("socks") for address in proxy.values()) and not find_spec("socks"):
+        raise CanopyError("QGIS's pip cannot use a SOCKS proxy. Choose an HTTP one under Settings ▸ Options ▸ Network.")
     with writing(folder):
         (downloads := folder / "downloads").mkdir(parents=True, exist_ok=True)
         new = Installed(Path(mkdtemp(prefix="env-", dir=folder)), cluster)
@@ -85,6 +94,7 @@ class _Installer:
             raise
         except CanopyError as error:
             self._feedback.debug(str(error))
+            self._run("Choosing the packages", [*command, "--dry-run"])
             self._feedback.warn(
                 "PyTorch's own downloads are out of reach, so its standard build is used. On Linux that is about 3 GB."
             )

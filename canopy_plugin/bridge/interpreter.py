@@ -81,6 +81,8 @@ class Interpreter:
 
 def qgis_python() -> Path:
     """`sys.executable` may be QGIS itself."""
+    if sys.platform == "darwin" and (wrapper := Path(sys.executable).with_name("python")).is_file():
+        return wrapper  # newer bundles keep it beside QGIS, outside the prefix
     return Path(sys.exec_prefix, "python.exe" if sys.platform == "win32" else "bin/python3")
 
 

@@ -29,6 +29,10 @@ class EnginePool:
         with self._lock:
             return [engine.pid for engine in (*self._busy, *self._idle)]
 
+    def retire_idle(self) -> None:
+        for engine in list(self._idle):
+            self._retire(engine)
+
     def shut_down(self) -> None:
         with self._lock:
             engines, timers = [*self._busy, *self._idle], list(self._idle.values())

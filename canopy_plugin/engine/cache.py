@@ -11,6 +11,8 @@ import rasterio
 from .. import __version__
 from .raster.source import Source
 
+INDEXES = ("GTI", "WMS", "WMTS", "STACIT")  # GDAL's drivers whose files only point to the pixels
+
 
 def folder() -> Path:
     return Path(os.environ.get("CANOPY_CACHE") or platformdirs.user_cache_dir("qgis-canopy", appauthor=False))
@@ -19,14 +21,16 @@ def folder() -> Path:
 def fingerprint(source: Source, others: Iterable[str], *settings: object) -> str | None:
     """Changes whenever a file or a setting does. None if some file is not on a disk, and so might change unseen."""
     dataset = source.dataset
+    if not dataset.files or dataset.driver in INDEXES:
+        return None
     try:
         files = [*_parts(dataset.files, {dataset.name}), *others]
         stamps = [(os.path.realpath(file), (stat := Path(file).stat()).st_size, stat.st_mtime_ns) for file in files]
     except OSError:
         return None
     read_as = source.grid.crs.to_wkt(), tuple(dataset.transform), dataset.nodatavals, dataset.colorinterp
-    described = repr((__version__, stamps, read_as, settings))
-    return hashlib.sha256(described.encode()).hexdigest()[:32] if dataset.files else None
+    within = None if dataset.name in dataset.files else dataset.name  # such as one table of a GeoPackage
+    return hashlib.sha256(repr((__version__, stamps, within, read_as, settings)).encode()).hexdigest()[:32]
 
 
 def _parts(files: Iterable[str], opened: set[str]) -> Iterator[str]:

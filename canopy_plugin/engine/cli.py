@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import signal
 import sys
 import typing
 from collections.abc import Sequence
@@ -25,9 +26,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
             command.set_defaults(kind=kind)
             _add_options(command, kind)
     given = vars(parser.parse_args(arguments))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a job that is stopped tidies up
     try:
         results = run(_build(given["kind"], given), ConsoleFeedback())
-    except CanopyError as error:
+    except (CanopyError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -1,5 +1,7 @@
 """Windows done by the workers of a Dask cluster, which must see the same files at the same paths."""
 
+import os
+import re
 import secrets
 import threading
 import time
@@ -8,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError as LostError
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,9 +45,11 @@ def spread(
         raise InputError(
             "SCHEDULER needs Dask. Run Set up engine with CLUSTER on, or install the extra “cluster”."
         ) from error
+    if not re.fullmatch(r"(tcp://)?([\w.-]+|\[[\w:.]+\]):\d+|tls://\S+", address := scheduler.strip().rstrip("/")):
+        raise InputError(f"SCHEDULER is “{scheduler}”. Give the scheduler's own address, like tcp://host:8786.")
     try:
-        client = distributed.Client(scheduler, timeout=SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError) as error:
+        client = distributed.Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, TypeError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}. Give an address like tcp://host:8786.") from error
     token = secrets.token_hex(8)
 
@@ -56,7 +61,9 @@ def spread(
         while True:
             stop_if_cancelled(feedback)
             with suppress(distributed.TimeoutError):
-                return future.result(POLL_SECONDS)
+                future.exception(POLL_SECONDS)
+            if future.done():
+                return future.result()
             if threads():
                 manned = time.monotonic()
             elif time.monotonic() - manned > SECONDS_WITHOUT_WORKERS:
@@ -65,9 +72,10 @@ def spread(
     def results() -> Iterator[B]:
         pending: deque[Any] = deque()
         try:
+            _check_versions(client)
             feedback.info(f"The cluster at {scheduler} has {threads()} thread(s).")
             for item in items:
-                pending.append(client.submit(_apply, __version__, token, opener, item, pure=False))
+                pending.append(client.submit(_apply, token, opener, item, pure=False))
                 while len(pending) > min(2 * threads(), most_ahead):
                     yield awaited(pending.popleft())
             while pending:
@@ -102,12 +110,27 @@ def anchored(job: J) -> J:
 
 
 def _absolute(path: str) -> str:
-    return str(Path(path).absolute()) if Path(path).exists() else path
+    return str(Path(path).absolute()) if os.path.exists(path) else path  # noqa: PTH110  (which never raises)
 
 
-def _apply(version: str, token: str, opener: Opener[A, B], item: A) -> B:
-    if version != __version__:
-        raise CanopyError(f"A worker has Canopy {__version__}, not {version}. Install the same on all.")
+def _check_versions(client: Any) -> None:
+    """A worker that lacks Canopy would end on meeting a task."""
+
+    def version() -> str:  # nested, so that it travels whole and not by its name
+        try:
+            return str(import_module("canopy_plugin").__version__)
+        except ModuleNotFoundError:
+            return "none"
+
+    for where, found in {
+        "The scheduler": client.run_on_scheduler(version),
+        **client.run(version, on_error="ignore"),
+    }.items():
+        if found != __version__:
+            raise InputError(f"{where} needs Canopy {__version__}, and has {found}. Install the same on every machine.")
+
+
+def _apply(token: str, opener: Opener[A, B], item: A) -> B:
     with bounded_cache():
         if (key := (token, threading.get_ident())) not in _opened:
             _opened[key] = opener()

@@ -47,11 +47,11 @@ def check_writable(destination: str | Path, feedback: Feedback) -> None:
 
 
 def _create_partial(destination: Path, feedback: Feedback, suffix: str = "") -> Path:
-    if destination.is_dir():
-        raise OutputError(f"The output {destination} is a folder. Choose a file name.")
     partial = destination.with_name(f".canopy-{secrets.token_hex(6)}.partial{suffix}")
     feedback.scratch(partial)
     with writing(destination):
+        if destination.is_dir():
+            raise OutputError(f"The output {destination} is a folder. Choose a file name.")
         destination.parent.mkdir(parents=True, exist_ok=True)
         partial.touch()
     return partial

@@ -39,7 +39,7 @@ class Journal:
 
     def add(self, number: int, arrays: Mapping[str, np.ndarray]) -> None:
         if self._database:
-            np.savez(buffer := io.BytesIO(), allow_pickle=False, **arrays)
+            np.savez(buffer := io.BytesIO(), **arrays)  # type: ignore[arg-type]
             packed = zstandard.ZstdCompressor(1, write_checksum=True).compress(buffer.getbuffer())
             with self._optional():
                 self._database.execute("INSERT OR REPLACE INTO windows VALUES (?, ?)", (number, packed))

@@ -38,7 +38,7 @@ MIN_RESUMABLE = 5  # windows
 def run(job: PredictJob, feedback: Feedback) -> Results:
     with bounded_cache(), Imagery(job.image, job.bands) as imagery:
         check_distinct(job.outputs.values(), imagery.dataset.files)
-        mapper = Mapper(job, imagery, feedback)
+        mapper = Mapper(replace(job, device="cpu") if job.scheduler else job, imagery, feedback)
         info, grid, precision = mapper.model.info, mapper.grid, str(mapper.predictor.dtype).removeprefix("torch.")
         where = "the cluster" if job.scheduler else mapper.predictor.device
         feedback.info(f"Mapping {grid.width} × {grid.height} pixels in {grid.crs.name}, on {where} in {precision}.")
@@ -76,7 +76,8 @@ def _key(job: PredictJob, imagery: Imagery, mapper: Mapper) -> str | None:
     """Every setting but the names of files and the cluster's address, so that a new one is never forgotten here."""
     if not job.resume or len(mapper.tiling) < MIN_RESUMABLE:
         return None
-    names = dict.fromkeys(("image", "model_file", "encoder_folder", "scheduler", *job.outputs), "")
+    names = dict.fromkeys(("image", "model_file", "encoder_folder", *job.outputs), "")
+    names["scheduler"] = "some" if job.scheduler else "none"
     return fingerprint(imagery, [], vars(job) | names, mapper.model.sha256, mapper.predictor.dtype)
 
 

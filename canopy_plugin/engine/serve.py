@@ -111,8 +111,6 @@ def _outcome(request: dict[str, Any], feedback: PipeFeedback) -> tuple[str, obje
         return "broken", f"the package “{error.name}” is not installed in {sys.executable}"
     except ImportError as error:
         return "broken", f"a package of {sys.executable} does not load ({error})"
-    except MemoryError:
-        return "failed", "The computer ran out of memory. Close other programs, or choose a smaller window or batch."
     except Exception as error:
         feedback.debug(traceback.format_exc())
         return "failed", f"Canopy met an unexpected problem ({error!r}). Please report it, with this log."

@@ -28,7 +28,7 @@ SCHEDULES = {
     "accurate": Schedule(epochs=3, steps_per_epoch=1200, batch_size=8, patience=3, learning_rate=1e-3),
     "widened": Schedule(epochs=1, steps_per_epoch=600, batch_size=8, patience=1, learning_rate=5e-4, seed=1),
     "light": Schedule(epochs=4, steps_per_epoch=3600, batch_size=24, patience=4, learning_rate=8e-4),
-    "distilled": Schedule(epochs=1, steps_per_epoch=3000, batch_size=24, patience=1, learning_rate=3e-4),
+    "distilled": Schedule(epochs=1, steps_per_epoch=2000, batch_size=24, patience=1, learning_rate=3e-4),
 }
 FOREST_BONUS = 3
 SHARES = {
@@ -73,7 +73,8 @@ def main() -> None:
     torch.manual_seed(schedule.seed)
     start = starting_model(arguments.stage, arguments.start)
     start = replace(start, source_statistics=source_statistics(split.training, schedule.seed))
-    result = fit(start, split, schedule, choose_device("auto"), feedback)
+    # A model that goes on may have trained on ground that is now held out, and would win unfairly.
+    result = fit(start, split, schedule, choose_device("auto"), feedback, start_competes=False)
     write_whole(arguments.output, modelfile.serialise(result.model), feedback)
 
 

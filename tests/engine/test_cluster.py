@@ -66,6 +66,21 @@ def test_lidar_in_parts_of_a_file(dask, town, tmp_path, monkeypatch, resolution)
     same_on_the_cluster(job, job.output, dask.scheduler_address)
 
 
+def test_a_copc_file_is_not_split(real_data, monkeypatch):
+    monkeypatch.setattr(clouds, "PART_POINTS", 400)
+    (file,) = clouds.list_files([Cloud(str(real_data / "awkward/simple.copc.laz"))], "auto")
+    assert list(file.parts()) == [file]
+
+
+def test_another_version_and_the_dashboards_address_are_refused(dask, town_files, tmp_path, monkeypatch):
+    job = MatchJob(Raster(str(town_files[0])), str(tmp_path / "m.tif"))
+    with pytest.raises(InputError, match="own address"):
+        run(replace(job, scheduler="http://127.0.0.1:8787/status"))
+    monkeypatch.setattr(cluster, "__version__", "99")
+    with pytest.raises(InputError, match="needs Canopy 99"):
+        run(replace(job, scheduler=f" {dask.scheduler_address}/"))
+
+
 def test_cancel(dask, city_file, tmp_path):
     job = PredictJob(Raster(str(city_file)), str(tmp_path / "c.tif"), window_size=256, scheduler=dask.scheduler_address)
     with pytest.raises(CancelledError):

@@ -1,3 +1,4 @@
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -67,6 +68,17 @@ def test_a_changed_tile_starts_afresh(job, town, tmp_path):
     interrupt(job)
     write(tmp_path / "tile.tif", town.rgb[:, -256:, -256:])
     assert not finish(job)
+
+
+def test_another_table_of_one_file_starts_afresh(job, town, tmp_path):
+    for year, rgb in (("y2018", town.rgb), ("y2022", town.rgb[:, ::-1])):
+        options = "-co", f"RASTER_TABLE={year}", "-co", "APPEND_SUBDATASET=YES"
+        source = write(tmp_path / f"{year}.tif", rgb).path
+        subprocess.run(["gdal_translate", "-q", *options, source, tmp_path / "years.gpkg"], check=True)
+    earlier, later = (Raster(f"GPKG:{tmp_path / 'years.gpkg'}:{year}") for year in ("y2018", "y2022"))
+    interrupt(replace(job, image=earlier, window_size=64))
+    assert not finish(replace(job, image=later, window_size=64))
+    assert finish(replace(job, image=earlier, window_size=64))
 
 
 def test_a_damaged_record_costs_only_time(job, cache):

@@ -55,8 +55,13 @@ class CloudFile:
     first: int = 0  # of the points that are meant
 
     def parts(self) -> Iterator["CloudFile"]:
-        for first in range(0, self.count, PART_POINTS):
-            yield replace(self, first=first, count=min(PART_POINTS, self.count - first))
+        with _open(self.cloud) as reader:
+            compression = reader.header.vlrs.get("LasZipVlr")
+        # In chunks of varying size, as COPC has, lazrs seeks to the wrong place without a word.
+        whole = any(lazrs.LazVlr(vlr.record_data).uses_variable_size_chunks() for vlr in compression)
+        size = self.count if whole else PART_POINTS
+        for first in range(0, self.count, size):
+            yield replace(self, first=first, count=min(size, self.count - first))
 
     def batches(self, crs: CRS) -> Iterator[Points]:
         """Its points in a CRS. Withheld points are given the class of noise."""

@@ -11,9 +11,17 @@ CPU_WORKERS = 2  # each holds the activations of a whole window
 
 
 def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
+    if name == "cuda" and not _cuda_works():
         raise InputError("DEVICE is cuda, but no CUDA device is usable. Choose auto or cpu.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if name != "cpu" and _cuda_works() else "cpu")
+
+
+def _cuda_works() -> bool:
+    """A card that is too old for this build of torch counts as available, but runs nothing."""
+    try:
+        return torch.cuda.is_available() and bool(torch.ones(1, device="cuda").sum())
+    except RuntimeError:
+        return False
 
 
 def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:

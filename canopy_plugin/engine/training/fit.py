@@ -46,6 +46,7 @@ def fit(
     feedback: Feedback,
     keep: Callable[[Model, Epoch], None] = lambda model, epoch: None,
     loss: Loss = canopy_loss,
+    start_competes: bool = True,
 ) -> Fit:
     """Train until held-out loss stops falling. Each new best model is handed to `keep` at once."""
     side = start.network.crop_side
@@ -78,7 +79,7 @@ def fit(
                 continue
             history.append(epoch := score(len(history), float(np.mean(losses))))
             losses = []
-            if epoch.validation.loss < best.validation.loss:
+            if epoch.validation.loss < best.validation.loss or not (best.number or start_competes):
                 best, model = epoch, snapshot(epoch)
                 keep(model, epoch)
             feedback.info(
