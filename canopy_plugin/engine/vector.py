@@ -57,9 +57,10 @@ def listed(ids: np.ndarray) -> str:
 
 def _read(source: Dataset, crs: CRS, field: str | None, dimensions: int, otherwise: str) -> Features:
     try:
-        meta, ids, wkb, columns = pyogrio.raw.read(
-            source.path, 0, columns=[field] if field else [], force_2d=True, return_fids=True
-        )
+        names = pyogrio.read_info(source.path, 0)["fields"] if field else []
+        # As in QGIS, another letter case will do.
+        wanted = [field] if field in names else [name for name in names if name.lower() == str(field).lower()][:1]
+        meta, ids, wkb, columns = pyogrio.raw.read(source.path, 0, columns=wanted, force_2d=True, return_fids=True)
     except GDAL_ERRORS as error:
         raise InputError(f"Cannot read {source}: {error} Check that it is a vector layer.") from error
     if field and not len(columns):

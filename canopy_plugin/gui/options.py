@@ -67,7 +67,7 @@ def offer_set_up(bar: QgsMessageBar, message: str) -> None:
     """One offer at a time, however many runs of a batch ask."""
     if any(item.objectName() == OFFER for item in bar.items()):
         return
-    item = bar.createMessage("Canopy", message.partition(". ")[0] + ".")
+    item = bar.createMessage(message.partition(". ")[0] + ".")
     item.setObjectName(OFFER)
     item.layout().addWidget(button := QPushButton(tr("Download and set it up")))
     button.clicked.connect(lambda: run_set_up("install"))

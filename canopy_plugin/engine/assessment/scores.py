@@ -31,14 +31,18 @@ class Tally:
         self._by_class = np.zeros((4, len(HEIGHT_CLASSES)))
 
     def add(self, predicted: Canopy, truth: Canopy, threshold: float = 0.5) -> None:
-        known = ~np.isnan(predicted.cover) & ~np.isnan(truth.cover)
-        found, real = predicted.cover[known] >= threshold, truth.cover[known] >= 0.5
+        known = ~np.isnan(predicted.cover + truth.cover)
+        # Most pixels are open ground in both, and need only be counted.
+        wooded = np.flatnonzero(known & ((predicted.cover >= threshold) | (truth.cover >= 0.5)))
+        found, real = predicted.cover.take(wooded) >= threshold, truth.cover.take(wooded) >= 0.5
         self.confusion += np.bincount(2 * real + found, minlength=4).reshape(2, 2)
+        self.confusion[0, 0] += (both_open := np.count_nonzero(known) - len(wooded))
         if not self._heights:
             return
 
-        estimate = np.where(found, predicted.height[known], 0)
-        height = np.where(real, truth.height[known], 0)
+        self._by_class[0, 0] += both_open
+        estimate = np.where(found, predicted.height.take(wooded), 0)
+        height = np.where(real, truth.height.take(wooded), 0)
         classes = np.searchsorted(HEIGHT_CLASSES, height, "right") * real
         error = estimate - height
         for totals, weights in zip(self._by_class, (None, found, error, abs(error)), strict=True):

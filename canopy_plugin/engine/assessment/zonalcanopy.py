@@ -33,7 +33,7 @@ def run(job: ZonalCanopyJob, feedback: Feedback) -> Results:
     summary = (
         f"Canopy covers {share:.1f}% of the mapped ground in the zones: "
         f"{all_canopy / 1e4:,.2f} of {all_known / 1e4:,.2f} ha. "
-        f"{short:,} of {np.sum(fields['valid_pct'] > 0):,} mapped zones are short of {job.target_pct:g}%."
+        f"Short of {job.target_pct:g}% are {short:,} of the {np.sum(fields['valid_pct'] > 0):,} mapped zones."
     )
     feedback.info(summary)
     if patchy := int(np.sum(fields["valid_pct"] < MOSTLY_KNOWN)):

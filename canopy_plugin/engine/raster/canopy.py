@@ -45,6 +45,8 @@ class CanopyRaster(Source):
 
     def read_heights(self, target: Grid) -> np.ndarray:
         """The canopy raster itself on any grid: a pixel is canopy if half of it is."""
+        if self.has_heights and (heights := self._in_place(target)) is not None:
+            return heights
         cover, height = self.read(target)
         return np.where(cover >= 0.5, height, cover * 0)
 
@@ -59,13 +61,8 @@ class CanopyRaster(Source):
 
     def read_cover(self, target: Grid) -> np.ndarray:
         """The share of each pixel under canopy, on any grid."""
-        window = self.grid.window_of(target)
-        if window is None or not intersect(window, self.grid.window):
-            return self.read(target).cover
-        inside, place = overlap(window, self.grid.window)
-        cover = np.full((target.height, target.width), np.nan, np.float32)
-        cover[place] = np.sign(self.read_own(inside))
-        return cover
+        heights = self._in_place(target)
+        return self.read(target).cover if heights is None else np.sign(heights)
 
     def check_open_ground(self) -> None:
         """Shares of canopy mean nothing if all open ground is marked as unknown."""
@@ -92,6 +89,8 @@ class CanopyRaster(Source):
             raise InputError(f"{self.raster} holds only 0 and 1. Use a raster of heights.")
 
     def read(self, target: Grid) -> Canopy:
+        if (heights := self._in_place(target)) is not None:
+            return Canopy(np.sign(heights), np.where((heights > 0) & self.has_heights, heights, np.nan))
         (cover, volume), known = resample(self._read_window, 2, self.grid, target)
         height = np.full_like(cover, np.nan)
         np.divide(volume, cover, out=height, where=(cover > 0) & self.has_heights)
@@ -117,6 +116,16 @@ class CanopyRaster(Source):
                 "Raster Calculator. If it does hold heights, pass it through Make training labels."
             )
         return True
+
+    def _in_place(self, target: Grid) -> np.ndarray | None:
+        """As `read_own`, if the grid has the raster's own pixels. That is several times faster than resampling."""
+        window = self.grid.window_of(target)
+        if window is None or not intersect(window, self.grid.window):
+            return None
+        inside, place = overlap(window, self.grid.window)
+        heights = np.full((target.height, target.width), np.nan, np.float32)
+        heights[place] = self.read_own(inside)
+        return heights
 
     def _read_window(self, window: Window) -> Pixels:
         found = self.read_own(window)

@@ -60,9 +60,12 @@ def _box_sums(
         reached = np.flatnonzero(np.diff(weights.indptr))
         span = slice(reached[0], reached[-1] + 1)
         weights = weights[span]
-        if not valid.all():
+        if valid.all():
+            sums[-1, span] += np.outer(weights.sum(axis=1), across.sum(axis=1))
+        else:
+            sums[-1, span] += _apply(weights, valid, across)
             values = np.where(valid, values, 0)
-        for total, plane in zip(sums, (*values, valid), strict=True):
+        for total, plane in zip(sums[:-1], values, strict=True):
             total[span] += _apply(weights, plane, across)
     return sums
 

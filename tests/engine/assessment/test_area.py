@@ -8,7 +8,7 @@ from canopy_plugin.engine.assessment import strata
 from canopy_plugin.engine.assessment.olofsson import assess
 from canopy_plugin.engine.errors import InputError
 from canopy_plugin.engine.jobs import CanopyChangeJob, EstimateAreaJob, Points, Raster, SamplePointsJob
-from scripts.synthetic import NORTH, WEST
+from scripts.synthetic import CRS, NORTH, WEST
 from tests.rasters import Recorder, read_features, write, write_polygons
 
 
@@ -83,6 +83,17 @@ def test_the_estimate_corrects_the_map_to_within_the_margin_asked_for(maps, tmp_
     assert canopy["margin_pct"] < 3
     assert (canopy["users"], canopy["producers"] < 85) == (100, True)
     assert (tmp_path / "r.html").read_text().count("data:image/png") == 2
+
+
+def test_a_spreadsheet_with_capitals_and_blank_rows(maps, tmp_path):
+    raster, _, truth = maps
+    points, pixels = drawn(raster, tmp_path, margin=8)
+    rows = (
+        f'"{point}";{int(label)},0\r\n;\r\n' for point, label in zip(points["geometry"], truth[pixels] > 0, strict=True)
+    )
+    (tmp_path / "typed.csv").write_text("WKT;Label\r\n" + "".join(rows), "utf-8-sig")
+    table = run(EstimateAreaJob(raster, Points(str(tmp_path / "typed.csv"), CRS)))["table"]
+    assert table == list(estimate(raster, points["geometry"], truth[pixels] > 0, tmp_path).values())
 
 
 def test_points_of_another_map_are_refused(maps, tmp_path):

@@ -64,7 +64,7 @@ def test_merging_the_adapters_changes_nothing(model):
 def test_fine_tuning_stores_adapters_and_decoder_alone(model, village, tmp_path):
     output = tmp_path / "m.safetensors"
     results = run(
-        TrainJob(village[:1], village[1:], str(output), model="accurate", epochs=1, steps_per_epoch=6, batch_size=3)
+        TrainJob(village[:1], village[1:], str(output), model="accurate", epochs=1, steps_per_epoch=16, batch_size=4)
     )
     tuned = modelfile.load(output).network.state_dict()
     changed = {name for name, tensor in model.network.state_dict().items() if not tensor.equal(tuned[name])}
