@@ -47,7 +47,7 @@ def _raster_writing(path: Path) -> float:
 
 
 def _vector_writing(path: Path) -> float:
-    meta, _, geometries, columns = pyogrio.raw.read(path)
+    meta, _, geometries, columns = pyogrio.raw.read(path, 0)
     (copy := FOLDER / "floor.gpkg").unlink(missing_ok=True)
     kind = {"geometry_type": meta["geometry_type"], "crs": meta["crs"]}
     return seconds(pyogrio.raw.write, copy, geometries, columns, meta["fields"], **kind)

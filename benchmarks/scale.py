@@ -56,7 +56,8 @@ class Desktop:
             return results
 
         self.pool.run = in_this_process
-        self.run(name, parameters)
+        algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"canopy:{name}")
+        algorithm.run(parameters, QgsProcessingContext(), QgsProcessingFeedback())  # pyproj crashes on Qt's threads
         del self.pool.run
         return elapsed[0]
 
