@@ -7,10 +7,10 @@ import numpy as np
 import rasterio
 
 from canopy_plugin.engine.jobs import PredictJob, Raster
-from canopy_plugin.engine.models.dino import WINDOW, DinoUNet
+from canopy_plugin.engine.models.dino import TOKEN, WINDOW, DinoUNet
 
 from .measure import machine, on_warm_engine, qgis_process, seconds
-from .mosaic import FOLDER, mosaic
+from .mosaic import CHIP, FOLDER, mosaic
 
 SMALL, SQUARE_KILOMETRE, LARGE = 240, 1000, 2000
 MAX_SECONDS = {"auto": 35, "full": 60}  # per km²
@@ -29,8 +29,9 @@ def steps_at_window_edges() -> str:
         with rasterio.open(path) as file:
             steps = abs(np.diff(file.read(1))).mean(axis=0)
             phase = (round(file.bounds.left) + np.arange(1, file.width)) % DinoUNet.stride
+        within_chip = (np.arange(1, len(steps) + 1) + TOKEN) % CHIP > 2 * TOKEN  # between chips the steps are real
         at_edge = np.isin(phase, (0, WINDOW % DinoUNet.stride))
-        ratios.append(f"{path.stem} {steps[at_edge].mean() / steps[~at_edge].mean():.2f}")
+        ratios.append(f"{path.stem} {steps[at_edge & within_chip].mean() / steps[~at_edge & within_chip].mean():.2f}")
     return ", ".join(ratios)
 
 

@@ -7,7 +7,6 @@ import shapely
 from exactextract import exact_extract
 from exactextract.feature import Feature, FeatureSource
 from exactextract.raster import NumPyRasterSource
-from scipy import sparse
 
 from ..raster.grid import Grid
 
@@ -20,17 +19,6 @@ def zonal_sums(zones: np.ndarray, planes: Sequence[np.ndarray], grid: Grid) -> n
     ]
     rows = exact_extract(rasters, _Zones(zones), ["sum"])
     return np.array([[value for _, value in sorted(row["properties"].items())] for row in rows]).T
-
-
-def coverage(zones: np.ndarray, grid: Grid) -> sparse.csr_array:
-    """The share (zone, pixel) of each pixel that lies in each zone. Pixels are numbered row by row."""
-    blank = NumPyRasterSource(np.zeros((grid.height, grid.width), np.int8), *grid.bounds)
-    rows = [row["properties"] for row in exact_extract(blank, _Zones(zones), ["cell_id", "coverage"])]
-    pixels, shares = (np.concatenate([row[name] for row in rows]) for name in ("cell_id", "coverage"))
-    starts = np.cumsum([0, *(len(row["cell_id"]) for row in rows)])
-    return sparse.csr_array(
-        (shares.astype(np.float32), pixels.astype(np.int32), starts), (len(zones), grid.height * grid.width)
-    )
 
 
 class _Zones(FeatureSource):

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
 
 import numpy as np
 import shapely
@@ -16,7 +18,7 @@ from ..jobs import Polygons
 from ..raster.grid import Grid
 from ..raster.windows import Tile, Tiling, ahead
 from ..vector import read_polygons
-from .zonal import coverage
+from .coverage import coverage
 
 WINDOW_SIDE = 1024
 PIXELS_AT_ONCE = 4_000_000  # in the zones' boxes, which for buffers may be many times the window's
@@ -91,9 +93,10 @@ class Zones:
                 whole = (inside == self._bounds[rows]).all(axis=1)
                 yield Piece(values, rows, shares, areas, whole, (covered - before) * np.float32(areas.mean()))
 
-        with ahead(load, tiling) as loaded:
-            steps = track(loaded, len(tiling), feedback, "Measuring zones", (0, 0.9))
-            yield (piece for part, rows, values in steps if values is not None for piece in laid(part, rows, values))
+        steps = track(map(load, tiling), len(tiling), feedback, "Measuring zones", (0, 0.9))
+        pieces = (piece for part, rows, values in steps if values is not None for piece in laid(part, rows, values))
+        with ahead(lambda _: next(pieces, None), count()) as following:
+            yield iter(partial(next, following), None)
 
     def _pixel_areas(self, bounds: np.ndarray) -> np.ndarray:
         x, y = ((bounds[:, :2] + bounds[:, 2:]) / 2).T

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from scipy import sparse
 
-from ..assessment.zonal import coverage
+from ..assessment.coverage import coverage
 from ..feedback import Feedback, track
 from ..matching.onthefly import ModelView
 from ..raster.grid import Grid

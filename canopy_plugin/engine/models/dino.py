@@ -40,7 +40,7 @@ class Adapted(nn.Module):
 class DinoUNet(Network):
     """`forward` takes single windows. `infer` lays them on the ground, `stride` apart, and blends them."""
 
-    stride = halo = 40
+    stride = halo = 48
     crop_side = WINDOW
     largest_window = 640  # a few seconds of work, so that progress moves and two workers share it evenly
 
