@@ -21,8 +21,8 @@ from .sources import chicago, source_model
 from .targets import TESTING, matched, recoloured, scores
 
 SEEDS = 3
-# A thirtieth of the default's crops, as there are 36 runs of it.
-OURS = replace(FINE_TUNING["light-unet"], epochs=4, steps_per_epoch=25, batch_size=12)
+# Shorter than the default, as there are 36 runs of it.
+OURS = replace(FINE_TUNING["light-unet"], epochs=4)
 TUNING = {"paper": (PAPER, paper_loss), "ours": (OURS, canopy_loss)}
 
 

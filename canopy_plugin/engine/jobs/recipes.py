@@ -22,9 +22,10 @@ class Schedule:
 
 
 FRESH = Schedule(epochs=30, steps_per_epoch=50, batch_size=24, patience=8, learning_rate=1e-3)
-# By the architecture that is tuned.
+# By the architecture that is tuned, for little ground: training on that for longer makes a model forget other places.
+LITTLE_HECTARES, MOST_TIMES_LONGER = 10, {"light-unet": 20, "dinov2-unet": 1}
 FINE_TUNING = {
-    "light-unet": Schedule(epochs=30, steps_per_epoch=50, batch_size=24, patience=8, learning_rate=3e-4),
+    "light-unet": Schedule(epochs=6, steps_per_epoch=25, batch_size=12, patience=16, learning_rate=3e-4),
     "dinov2-unet": Schedule(epochs=8, steps_per_epoch=40, batch_size=8, patience=4, learning_rate=4e-4),
 }
 # The image-matching paper's, which gives no batch size.

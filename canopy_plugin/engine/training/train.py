@@ -35,13 +35,15 @@ def run(job: TrainJob, feedback: Feedback) -> Results:
         check_writable(path, feedback)
     device = choose_device(job.device)
     original = _starting_model(job, feedback)
-    start, schedule = _with_settings(original, job), _schedule(job, original)
+    start = _with_settings(original, job)
     with bounded_cache():
         pairs = pair_by_overlap(job.images, job.labels, job.bands, start.info.resolution, feedback)
         split = _read(job, pairs, start, feedback)
         # The model to beat is the starting one as it would be used, with its own matching and pixel size.
         unchanged = replace(start, info=replace(start.info, matching=original.info.matching))
         its_split = split if unchanged.info == start.info else _read(job, pairs, unchanged, feedback)
+    training, held_out = (_hectares(side, start) for side in (split.training, split.validation))
+    schedule = _schedule(job, original, training)
     predictor = Predictor(unchanged, device, choose_dtype(device))
     its_patches = [patch.rescaled(start.info.resolution / original.info.resolution) for patch in its_split.validation]
     before = validate(predictor, its_patches, schedule.height_weight, feedback)
@@ -52,7 +54,6 @@ def run(job: TrainJob, feedback: Feedback) -> Results:
             write_whole(checkpoint, modelfile.serialise(model), feedback)
 
     checkpoint = _checkpoint_path(Path(job.output))
-    training, held_out = (_hectares(side, start) for side in (split.training, split.validation))
     feedback.info(f"Training on {training:,.2f} ha and holding out {held_out:,.2f} ha, from {len(pairs)} pair(s).")
     feedback.info(f"The best model so far is kept in {checkpoint}, even if training is interrupted.")
     result = fit(start, split, schedule, device, feedback, keep)
@@ -95,11 +96,14 @@ def _with_settings(model: Model, job: TrainJob) -> Model:
     return with_matching(replace(model, info=info), job.matching, job.scope, job.strength)
 
 
-def _schedule(job: TrainJob, model: Model) -> Schedule:
+def _schedule(job: TrainJob, model: Model, hectares: float) -> Schedule:
     if job.recipe == "paper":
         defaults = recipes.PAPER
+    elif _fine_tunes(job):
+        short, most = recipes.FINE_TUNING[model.info.architecture], recipes.MOST_TIMES_LONGER[model.info.architecture]
+        defaults = replace(short, epochs=round(short.epochs * min(max(hectares / recipes.LITTLE_HECTARES, 1), most)))
     else:
-        defaults = recipes.FINE_TUNING[model.info.architecture] if _fine_tunes(job) else recipes.FRESH
+        defaults = recipes.FRESH
     settings = {field.name: getattr(job, field.name) for field in fields(Schedule)}
     return replace(defaults, **{name: value for name, value in settings.items() if value is not None})
 
