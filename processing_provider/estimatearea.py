@@ -51,7 +51,7 @@ class EstimateArea(CanopyAlgorithm):
         source, field = vectors.source_of(values, "POINTS"), values.read("String", "FIELD")
         inputs = [values.layer("INPUT"), values.vector_layer("POINTS")]
         with Sinks(values, ["OUTPUT"], inputs, feedback) as sinks, vectors.scratch_folder(values) as folder:
-            fields = field, *{STRATA_FIELD}.intersection(source.fields().names())
+            fields = field, *{STRATA_FIELD}.intersection([] if source is None else source.fields().names())
             points = vectors.export(Points, source, vectors.features_of(source), folder, values.context, *fields)
             job = EstimateAreaJob(
                 values.raster("INPUT"), points, field, values.output_file("REPORT"), **values.settings("MIN_HEIGHT")

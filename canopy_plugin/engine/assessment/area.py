@@ -87,7 +87,7 @@ def run(job: EstimateAreaJob, feedback: Feedback) -> Results:
 
 def _check_origin(signatures: Features, strata: Strata, job: EstimateAreaJob) -> None:
     """Points weigh what their class does in the map that they were drawn from, so any other map gives a wrong area."""
-    if any(str(text).endswith(" pixels") and text != strata.signature for text in np.ravel(signatures.values)):
+    if any(str(text).endswith(" pixels") and text != strata.signature for text in np.asarray(signatures.values)):
         raise InputError(
             f"The points of {job.points} were not drawn from {job.map}, or were drawn with another MIN_HEIGHT. "
             "Choose the raster that Draw sample points was given."
