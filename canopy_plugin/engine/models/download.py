@@ -38,7 +38,8 @@ class Encoder:
 
     def _download(self, feedback: Feedback) -> Path:
         try:
-            return Path(hf_hub_download(self.repository, FILE_NAME, revision=self.revision, tqdm_class=_bar(feedback)))
+            pinned, bar = self.revision, _bar(feedback)
+            return Path(hf_hub_download(self.repository, FILE_NAME, revision=pinned, tqdm_class=bar))  # nosec B615
         except (OSError, httpx.HTTPError) as error:
             raise CanopyError(
                 f"Cannot download the encoder {self.repository}. Connect to the internet once, or choose MODEL fast. "

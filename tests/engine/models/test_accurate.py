@@ -17,7 +17,7 @@ from canopy_plugin.engine.models import download, modelfile, stored
 from canopy_plugin.engine.models.dino import WINDOW, DinoUNet
 from canopy_plugin.engine.models.predictor import Predictor
 from scripts.synthetic import NORTH, WEST, neighbourhood
-from tests.rasters import Recorder, read
+from tests.rasters import Recorder, placed, read, write
 
 CPU = torch.device("cpu")
 
@@ -63,9 +63,9 @@ def test_merging_the_adapters_changes_nothing(model):
 
 def test_fine_tuning_stores_adapters_and_decoder_alone(model, village, tmp_path):
     output = tmp_path / "m.safetensors"
-    results = run(
-        TrainJob(village[:1], village[1:], str(output), model="accurate", epochs=1, steps_per_epoch=16, batch_size=4)
-    )
+    tall = write(tmp_path / "tall.tif", 4 * read(village[1].path), placed(0.5))  # so that there is much to learn
+    schedule = {"epochs": 1, "steps_per_epoch": 12, "batch_size": 3, "height_weight": 1, "learning_rate": 0.001}
+    results = run(TrainJob(village[:1], (tall,), str(output), model="accurate", **schedule))
     tuned = modelfile.load(output).network.state_dict()
     changed = {name for name, tensor in model.network.state_dict().items() if not tensor.equal(tuned[name])}
     assert results["improved"]

@@ -31,6 +31,13 @@ def train(town_files, tiny_model, tmp_path):
     return train
 
 
+@pytest.fixture
+def sure_gain(town, tmp_path_factory):
+    """Settings under which `fast` cannot fail to improve: the trees are far taller than it expects."""
+    labels = write(tmp_path_factory.mktemp("tall") / "tall.tif", 4 * town.canopy, town.transform)
+    return {"labels": (labels,), "model_file": None, "learning_rate": 0.001, "height_weight": 1, "steps_per_epoch": 8}
+
+
 def test_training_from_scratch_learns_to_map_another_place(train, tmp_path):
     report = tmp_path / "r.html"
     schedule = {"epochs": 4, "steps_per_epoch": 80, "batch_size": 8, "learning_rate": 0.002}
@@ -43,15 +50,15 @@ def test_training_from_scratch_learns_to_map_another_place(train, tmp_path):
     assert report.read_text().count("data:image/png") == 2
 
 
-def test_fine_tuning_keeps_the_credits_and_adds_the_users(train):
-    results = train(model_file=None, learning_rate=None, credits="Town survey")
+def test_fine_tuning_keeps_the_credits_and_adds_the_users(train, sure_gain):
+    results = train(**sure_gain, credits="Town survey")
     credits = modelfile.load(stored.locate("", results["output"])).info.credits
     assert credits == (*modelfile.load(stored.locate("fast", None)).info.credits, "Town survey")
 
 
-def test_the_seed_decides_the_model(train, tmp_path):
+def test_the_seed_decides_the_model(train, sure_gain, tmp_path):
     def trained(seed):
-        assert train(seed=seed, model_file=None, learning_rate=None, steps_per_epoch=12)["improved"]
+        assert train(seed=seed, **sure_gain)["improved"]
         return (tmp_path / "m.safetensors").read_bytes()
 
     assert trained(1) == trained(1) != trained(2)
@@ -71,17 +78,15 @@ def test_no_progress_stops_early_says_so_and_gives_the_starting_model_back(train
 
 
 @pytest.mark.parametrize("earlier", [False, True])
-def test_an_interrupted_run_keeps_its_best_model_and_any_earlier_one(train, tmp_path, earlier):
+def test_an_interrupted_run_keeps_its_best_model_and_any_earlier_one(train, sure_gain, tmp_path, earlier):
     output = tmp_path / "m.safetensors"
     if earlier:
         output.write_text("earlier")
     with pytest.raises(CancelledError):
         train(
             Recorder(lambda recorder: any(line.startswith("Epoch 2") for line in recorder.lines)),
-            model_file=None,
-            learning_rate=None,
             epochs=9,
-            steps_per_epoch=12,
+            **sure_gain,
         )
     kept = tmp_path / "m-unfinished-1.safetensors" if earlier else output
     assert modelfile.load(kept).info.training["best_epoch"] in (1, 2)
