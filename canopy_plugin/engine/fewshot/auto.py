@@ -8,10 +8,10 @@ from scipy.special import softmax
 
 from .estimators import Estimate, Terms, corrected, diffused, nearest
 from .landscape import Landscape, Signals, Support
-from .methods import line_terms
+from .methods import SHIFT_PENALTY, SLOPE_PENALTY, line_terms
 
 # How many plots' worth of trust the unadapted estimate gets, against a correction of each kind.
-SHIFT_PENALTY, SLOPE_PENALTY, ESTIMATE_PENALTY, COMPONENT_PENALTY = 1.5, 4.0, 10.0, 25.0
+ESTIMATE_PENALTY, COMPONENT_PENALTY = 10.0, 25.0
 EVEN_SHARE = 0.3  # of the support's weight is spread evenly, so that no one plot decides
 DECISIVENESS = 0.3
 NEIGHBOUR_ODDS = 0.2  # before any evidence, against a calibrated estimate

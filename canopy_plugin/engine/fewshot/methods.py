@@ -21,7 +21,8 @@ NEEDS = {
     "rime": "a neural process",
     "tuning": "an ordered embedding of this target",
 }
-RIDGE_PENALTY, LINE_PENALTIES = 10.0, (1.5, 4.0)
+# How many plots' worth of trust an estimate gets, against a correction of each kind.
+SHIFT_PENALTY, SLOPE_PENALTY, RIDGE_PENALTY = 1.5, 4.0, 10.0
 
 
 def by_paper(method: str, land: Landscape, support: Support, neighbours: int, voters: int) -> Estimate:
@@ -79,7 +80,7 @@ def by_rime(land: Landscape, support: Support | None, knowledge: float | None) -
             return own
         # A process knows only the range of values that it was trained on, so a line through the support takes it on.
         lines = line_terms(own.values, own.values), line_terms(own.left_out, own.values)
-        return corrected(*lines, values, np.array(LINE_PENALTIES), np.ones(len(values)))
+        return corrected(*lines, values, np.array([SHIFT_PENALTY, SLOPE_PENALTY]), np.ones(len(values)))
     if not support:
         raise InputError("With METHOD rime and a variable of your own, SUPPORT needs at least one labelled plot.")
     # No process has learned this variable, but the representations still ignore the nuisance.
