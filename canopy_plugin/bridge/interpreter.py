@@ -18,6 +18,8 @@ QGIS_PATHS = (
     *("PYTHONHOME", "PYTHONPATH", "PYTHONEXECUTABLE"),
     *("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH", "GEOTIFF_CSV"),
 )
+# On Linux, getting fresh pages for each window's arrays takes up to a third of a job, unless they are kept and large.
+ALLOCATOR = "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=134217728"
 SET_UP = "Run Set up engine (canopy:setupengine), in the Processing toolbox under Canopy."
 
 
@@ -62,6 +64,7 @@ class Interpreter:
             **self.proxy,
             "PYTHONPATH": str(ROOT),
             "PYTHONUTF8": "1",
+            "GLIBC_TUNABLES": ALLOCATOR,
             "PROJ_NETWORK": "OFF",  # when on but offline, a datum shift returns infinity
         }
 

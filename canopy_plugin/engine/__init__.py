@@ -12,7 +12,8 @@ from .jobs import Job, Results
 def run(job: Job, feedback: Feedback | None = None) -> Results:
     """Do a job in this process. Its libraries load only now, so a job without a network needs no torch."""
     try:
-        results: Results = import_module(f".{job.runner}", __name__).run(job, feedback or Feedback())
+        with import_module(".raster.windows", __name__).streaming():
+            results: Results = import_module(f".{job.runner}", __name__).run(job, feedback or Feedback())
     except MemoryError as error:
         raise CanopyError(
             "The computer ran out of memory. Close other programs, or choose a smaller window or batch."

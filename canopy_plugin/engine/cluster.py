@@ -18,7 +18,7 @@ from .. import __version__
 from .errors import CanopyError, InputError
 from .feedback import Feedback, stop_if_cancelled
 from .jobs import Dataset, Job
-from .raster.windows import bounded_cache
+from .raster.windows import streaming
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -131,7 +131,7 @@ def _check_versions(client: Any) -> None:
 
 
 def _apply(token: str, opener: Opener[A, B], item: A) -> B:
-    with bounded_cache():
+    with streaming(threads="1"):
         if (key := (token, threading.get_ident())) not in _opened:
             _opened[key] = opener()
         return _opened[key](item)

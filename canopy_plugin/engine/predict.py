@@ -22,7 +22,7 @@ from .models.strangeness import WARNINGS, Strangeness
 from .provenance import provenance
 from .raster import output
 from .raster.imagery import Imagery
-from .raster.windows import ahead, bounded_cache
+from .raster.windows import ahead
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ MIN_RESUMABLE = 5  # windows
 
 
 def run(job: PredictJob, feedback: Feedback) -> Results:
-    with bounded_cache(), Imagery(job.image, job.bands) as imagery:
+    with Imagery(job.image, job.bands) as imagery:
         check_distinct(job.outputs.values(), imagery.dataset.files)
         mapper = Mapper(replace(job, device="cpu") if job.scheduler else job, imagery, feedback)
         info, grid, precision = mapper.model.info, mapper.grid, str(mapper.predictor.dtype).removeprefix("torch.")

@@ -14,7 +14,6 @@ from ..plots import NO_VALUE
 from ..provenance import provenance
 from ..raster.classes import COVER_CLASSES, UNKNOWN, open_classes
 from ..raster.thumbnail import Thumbnail
-from ..raster.windows import bounded_cache
 from ..vector import Features, listed, read_points
 from .olofsson import assess
 from .strata import Strata
@@ -30,7 +29,7 @@ FEW_POINTS = 20
 def run(job: EstimateAreaJob, feedback: Feedback) -> Results:
     if job.report:
         check_writable(job.report, feedback)
-    with bounded_cache(), open_classes(job.map, job.min_height) as classes:
+    with open_classes(job.map, job.min_height) as classes:
         names, features = classes.names, read_points(job.points, classes.grid.crs, job.field)
         labels = _labels(features, names, job)
         places = np.column_stack(

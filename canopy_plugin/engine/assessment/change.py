@@ -20,7 +20,7 @@ from ..raster.classes import CHANGE_CLASSES, GAIN, KEPT, LOSS, UNKNOWN, open_cla
 from ..raster.grid import Grid
 from ..raster.shift import Shift, estimate_shift
 from ..raster.thumbnail import Thumbnail
-from ..raster.windows import Tile, Tiling, ahead, bounded_cache
+from ..raster.windows import Tile, Tiling, ahead
 from ..vector import create_layer
 from .changerules import Rules
 from .zones import Zones, percent
@@ -49,7 +49,6 @@ def run(job: CanopyChangeJob, feedback: Feedback) -> Results:
     for path in filter(None, (job.report, job.by_zone)):
         check_writable(path, feedback)
     with (
-        bounded_cache(),
         CanopyRaster(job.before, job.min_height) as before,
         CanopyRaster(job.after, job.min_height) as after,
     ):

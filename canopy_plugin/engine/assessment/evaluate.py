@@ -11,7 +11,7 @@ from ..jobs import EvaluateJob, Results
 from ..provenance import provenance
 from ..raster.canopy import Canopy, CanopyRaster
 from ..raster.thumbnail import Thumbnail
-from ..raster.windows import Tile, Tiling, ahead, bounded_cache
+from ..raster.windows import Tile, Tiling, ahead
 from .scores import Tally, without_nan
 
 WINDOW_SIDE = 1024
@@ -36,7 +36,6 @@ def run(job: EvaluateJob, feedback: Feedback) -> Results:
 
 def _compare(job: EvaluateJob, feedback: Feedback) -> tuple[Tally, np.ndarray, float]:
     with (
-        bounded_cache(),
         CanopyRaster(job.predicted, job.min_height) as predicted,
         CanopyRaster(job.labels, job.min_height) as labels,
     ):

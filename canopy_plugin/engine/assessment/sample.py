@@ -8,7 +8,6 @@ from ..feedback import Feedback, track
 from ..jobs import CHOICES_FIELD, LABEL_FIELD, STRATA_FIELD, Results, SamplePointsJob
 from ..provenance import provenance
 from ..raster.classes import ClassMap, open_classes
-from ..raster.windows import bounded_cache
 from ..vector import create_layer
 from .olofsson import sample_sizes
 from .strata import Strata
@@ -18,7 +17,7 @@ MAX_POINTS = 100_000
 
 def run(job: SamplePointsJob, feedback: Feedback) -> Results:
     chance = np.random.default_rng(job.seed)
-    with bounded_cache(), open_classes(job.map, job.min_height) as classes:
+    with open_classes(job.map, job.min_height) as classes:
         strata = Strata(classes)
         for _ in strata.scan(job.map, feedback):
             pass

@@ -8,7 +8,6 @@ from ..files import check_writable
 from ..jobs import Results, ZonalCanopyJob, check_distinct
 from ..provenance import origin, provenance
 from ..raster.canopy import CanopyRaster
-from ..raster.windows import bounded_cache
 from ..vector import create_layer
 from .heights import Heights
 from .zones import Zones, percent
@@ -19,7 +18,7 @@ MOSTLY_KNOWN = 90
 def run(job: ZonalCanopyJob, feedback: Feedback) -> Results:
     if job.report:
         check_writable(job.report, feedback)
-    with bounded_cache(), CanopyRaster(job.canopy, job.min_height) as raster:
+    with CanopyRaster(job.canopy, job.min_height) as raster:
         check_distinct([job.output, job.report], raster.dataset.files)
         raster.check_open_ground()
         cautions = raster.warn_if_maybe_feet(feedback)

@@ -15,7 +15,6 @@ from ..jobs import PlotsJob
 from ..models.device import choose_device
 from ..plots import grid_cells
 from ..raster.imagery import Imagery
-from ..raster.windows import bounded_cache
 from ..vector import read_polygons
 from . import cache, headfile
 from .describe import Described, describe
@@ -84,7 +83,7 @@ class Site:
         """Of any polygons, such as support. Those that are plots, or were described before, cost nothing."""
         keys, rows = shapely.to_wkb(polygons).tolist(), self.same_as(polygons)
         if new := [n for n, key in enumerate(keys) if rows[n] < 0 and key not in self._extra]:
-            with bounded_cache(), Imagery(self._image, self._bands) as imagery:
+            with Imagery(self._image, self._bands) as imagery:
                 described = describe(polygons[new], imagery, self._encoder, feedback)
             self._extra |= {keys[n]: described[np.array([position])] for position, n in enumerate(new)}
         found = self.plots[rows.clip(0)]
@@ -111,7 +110,7 @@ _last: dict[str | None, Site] = {}
 
 
 def open_site(job: PlotsJob, feedback: Feedback, token: str | None = None) -> Site:
-    with bounded_cache(), Imagery(job.image, job.bands) as imagery:
+    with Imagery(job.image, job.bands) as imagery:
         # A GeoPackage's edits wait in a file beside it, and a shapefile is several.
         layers = [Path(job.plots.path)] if job.plots else []
         parts = [str(part) for path in layers for part in (path, *sorted(path.parent.glob(f"{escape(path.stem)}.*")))]

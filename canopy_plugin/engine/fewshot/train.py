@@ -16,7 +16,6 @@ from ..models import stored
 from ..models.device import choose_device
 from ..plots import numbers
 from ..raster.imagery import Imagery
-from ..raster.windows import bounded_cache
 from ..training.augment import photometric
 from ..vector import read_polygons
 from . import headfile, heads, robust
@@ -103,7 +102,7 @@ def _read(job: TrainFewShotJob, target: Target, encoder: Encoder, feedback: Feed
     read = cache(partial(read_polygons, job.plots))
     views, values, used = [], [], []
     for number, image in enumerate(dict.fromkeys(job.images)):
-        with bounded_cache(), Imagery(image, job.bands) as imagery:
+        with Imagery(image, job.bands) as imagery:
             imagery.check_resolution(max(encoder.resolution, TRAINED_RESOLUTION), feedback)
             grid = imagery.metric_grid(encoder.resolution)
             if not number:

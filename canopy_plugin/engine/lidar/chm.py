@@ -17,7 +17,7 @@ from ..jobs import LidarChmJob, Results
 from ..provenance import provenance
 from ..raster import output
 from ..raster.grid import MAX_SIDE, Grid
-from ..raster.windows import Tile, Tiling, ahead, bounded_cache
+from ..raster.windows import Tile, Tiling, ahead
 from .cells import squares
 from .clouds import list_files
 from .surfaces import Surfaces, surfaces
@@ -71,7 +71,6 @@ def _write(job: LidarChmJob, survey: Survey, factor: int, feedback: Feedback) ->
     compute, places = partial(_compute, job, factor), map(read, tiling)
     bands = {path: BANDS[name] for name, path in job.outputs.items()}
     with (
-        bounded_cache(),
         output.create_rasters(bands, grid, provenance(job), feedback) as writer,
         cluster.spread(job.scheduler, lambda: compute, places, feedback, WINDOWS_AHEAD)
         if job.scheduler

@@ -9,7 +9,7 @@ from ..feedback import Feedback, track
 from ..jobs import DetectTreesJob, Results
 from ..provenance import provenance
 from ..raster.canopy import CanopyRaster
-from ..raster.windows import Tile, ahead, bounded_cache
+from ..raster.windows import Tile, ahead
 from ..vector import create_layer
 from .trees import TreeFinder
 
@@ -18,7 +18,6 @@ GEOMETRY_TYPES = {"tops": "Point", "crowns": "Polygon"}
 
 def run(job: DetectTreesJob, feedback: Feedback) -> Results:
     with ExitStack() as stack:
-        stack.enter_context(bounded_cache())
         canopy = stack.enter_context(CanopyRaster(job.canopy, job.min_height))
         canopy.warn_if_maybe_feet(feedback)
         finder = TreeFinder(canopy, job)

@@ -18,7 +18,7 @@ from ..raster.canopy import CanopyRaster
 from ..raster.grid import Grid, transformer
 from ..raster.imagery import Imagery
 from ..raster.shift import Shift, estimate_shift
-from ..raster.windows import Tile, Tiling, ahead, bounded_cache
+from ..raster.windows import Tile, Tiling, ahead
 from ..units import METRES_PER, declared_vertical_unit, implied_vertical_unit
 from ..vector import read_polygons, reproject
 
@@ -29,7 +29,6 @@ TOO_DARK = 45  # of 255, in both red and near infrared: haze and noise then deci
 
 def run(job: MakeLabelsJob, feedback: Feedback) -> Results:
     with (
-        bounded_cache(),
         CanopyRaster(job.heights, job.min_height) as heights,
         Imagery(job.image, job.bands) as imagery,
     ):

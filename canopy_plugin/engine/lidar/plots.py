@@ -10,7 +10,7 @@ from ..jobs import MIN_HEIGHT, LabelPlotsJob, Results
 from ..plots import grid_cells, numbers
 from ..provenance import provenance
 from ..raster.canopy import CanopyRaster
-from ..raster.windows import Tile, ahead, bounded_cache
+from ..raster.windows import Tile, ahead
 from ..vector import create_layer, read_polygons
 from .counts import fit_correction
 from .trees import TreeFinder
@@ -20,10 +20,7 @@ WHOLE = 0.95  # the known share from which a plot's count can be compared with o
 
 def run(job: LabelPlotsJob, feedback: Feedback) -> Results:
     # Mean height is over all canopy, even where cover and count take only taller trees.
-    with (
-        bounded_cache(),
-        CanopyRaster(job.canopy, min(job.min_height, MIN_HEIGHT)) as canopy,
-    ):
+    with CanopyRaster(job.canopy, min(job.min_height, MIN_HEIGHT)) as canopy:
         canopy.check_open_ground()
         canopy.warn_if_maybe_feet(feedback)
         finder = TreeFinder(canopy, job)

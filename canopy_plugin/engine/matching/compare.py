@@ -19,7 +19,7 @@ from ..provenance import provenance
 from ..raster.canopy import Canopy, CanopyRaster
 from ..raster.grid import Grid
 from ..raster.imagery import Imagery
-from ..raster.windows import Tile, Tiling, bounded_cache
+from ..raster.windows import Tile, Tiling
 from ..training.patches import Patch, pair_by_overlap
 from .onthefly import ModelView, with_matching
 
@@ -41,21 +41,20 @@ def run(job: CompareMatchingJob, feedback: Feedback) -> Results:
     model = modelfile.load(stored.locate(job.model, job.model_file), job.encoder_folder, feedback)
     device = choose_device(job.device)
     predictor = Predictor(model, device, choose_dtype(device))
-    with bounded_cache():
-        grid = pair_by_overlap([job.image], [job.labels], job.bands, model.info.resolution, feedback)[0].grid
-        with Imagery(job.image, job.bands) as imagery, CanopyRaster(job.labels, job.min_height) as labels:
-            tiling = model.network.tiling(grid, WINDOW_SIDE)
-            sample = list(islice(_labelled(imagery, labels, grid, tiling, feedback), MAX_WINDOWS))
-            sample.sort(key=lambda pair: -np.sum(pair[1].cover >= 0))
-            if not any((truth.cover >= 0.5).any() for _, truth in sample):
-                raise InputError(f"{job.labels} shows no canopy where {job.image} is valid. Use labels with trees.")
-            trials = {}
-            for number, method in enumerate(methods := ("none", *METHODS)):
-                view = ModelView(imagery, with_matching(model, method, job.scope, job.strength), feedback)
-                span = number / len(methods), (number + 1) / len(methods)
-                steps = track(sample, len(sample), feedback, f"Trying {method}", span)
-                trials[method] = _trial(view, grid, steps, predictor, labels.has_heights)
-                view.report()
+    grid = pair_by_overlap([job.image], [job.labels], job.bands, model.info.resolution, feedback)[0].grid
+    with Imagery(job.image, job.bands) as imagery, CanopyRaster(job.labels, job.min_height) as labels:
+        tiling = model.network.tiling(grid, WINDOW_SIDE)
+        sample = list(islice(_labelled(imagery, labels, grid, tiling, feedback), MAX_WINDOWS))
+        sample.sort(key=lambda pair: -np.sum(pair[1].cover >= 0))
+        if not any((truth.cover >= 0.5).any() for _, truth in sample):
+            raise InputError(f"{job.labels} shows no canopy where {job.image} is valid. Use labels with trees.")
+        trials = {}
+        for number, method in enumerate(methods := ("none", *METHODS)):
+            view = ModelView(imagery, with_matching(model, method, job.scope, job.strength), feedback)
+            span = number / len(methods), (number + 1) / len(methods)
+            steps = track(sample, len(sample), feedback, f"Trying {method}", span)
+            trials[method] = _trial(view, grid, steps, predictor, labels.has_heights)
+            view.report()
 
     cover, height = best_methods({method: trial.scores for method, trial in trials.items()})
     hectares = sum(np.sum(truth.cover >= 0) for _, truth in sample) * model.info.resolution**2 / 1e4

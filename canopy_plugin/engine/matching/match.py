@@ -14,7 +14,7 @@ from ..models import stored
 from ..provenance import provenance
 from ..raster import output
 from ..raster.imagery import Imagery
-from ..raster.windows import Tile, Tiling, ahead, bounded_cache
+from ..raster.windows import Tile, Tiling, ahead
 from .matcher import Chosen, Matcher
 from .references import Bank, References, Samples
 from .survey import Picture
@@ -43,7 +43,7 @@ class Recolourer:
 
 def run(job: MatchJob, feedback: Feedback) -> Results:
     check_writable(job.output, feedback)
-    with bounded_cache(), Imagery(job.image, job.bands) as imagery:
+    with Imagery(job.image, job.bands) as imagery:
         check_distinct([job.output], imagery.dataset.files)
         recolour = Recolourer(job, imagery, feedback)
         grid, matcher, files = recolour.grid, recolour.matcher, {job.output: output.photo(recolour.nodata)}

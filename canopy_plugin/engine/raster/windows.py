@@ -73,9 +73,9 @@ def overlap(window: Window, other: Window) -> tuple[Window, tuple[slice, slice]]
     return inside, Tile(inside, window).core_in_context
 
 
-def bounded_cache() -> rasterio.Env:
-    """Enter this to stream, or GDAL keeps the blocks that pass until they fill 5% of the machine's memory."""
-    return rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES)
+def streaming(threads: str = "ALL_CPUS") -> rasterio.Env:
+    """Left alone, GDAL keeps blocks until they fill 5% of memory, and compresses on one core."""
+    return rasterio.Env(GDAL_CACHEMAX=BLOCK_CACHE_BYTES, GDAL_NUM_THREADS=threads)
 
 
 @contextmanager

@@ -19,7 +19,6 @@ from ..models.predictor import Predictor
 from ..models.stored import ModelInfo
 from ..models.strangeness import Strangeness
 from ..provenance import provenance
-from ..raster.windows import bounded_cache
 from . import verdict
 from .fit import Epoch, Fit, fit
 from .patches import Pair, Patch, pair_by_overlap, read_patches, spool
@@ -36,12 +35,11 @@ def run(job: TrainJob, feedback: Feedback) -> Results:
     device = choose_device(job.device)
     original = _starting_model(job, feedback)
     start = _with_settings(original, job)
-    with bounded_cache():
-        pairs = pair_by_overlap(job.images, job.labels, job.bands, start.info.resolution, feedback)
-        split = _read(job, pairs, start, feedback)
-        # The model to beat is the starting one as it would be used, with its own matching and pixel size.
-        unchanged = replace(start, info=replace(start.info, matching=original.info.matching))
-        its_split = split if unchanged.info == start.info else _read(job, pairs, unchanged, feedback)
+    pairs = pair_by_overlap(job.images, job.labels, job.bands, start.info.resolution, feedback)
+    split = _read(job, pairs, start, feedback)
+    # The model to beat is the starting one as it would be used, with its own matching and pixel size.
+    unchanged = replace(start, info=replace(start.info, matching=original.info.matching))
+    its_split = split if unchanged.info == start.info else _read(job, pairs, unchanged, feedback)
     training, held_out = (_hectares(side, start) for side in (split.training, split.validation))
     schedule = _schedule(job, original, training)
     predictor = Predictor(unchanged, device, choose_dtype(device))
