@@ -8,7 +8,7 @@ import pyogrio.raw
 import rasterio
 from rasterio.windows import Window, subdivide
 
-from canopy_plugin.engine.raster.windows import streaming
+from canopy_plugin.engine.raster.windows import bounded_cache
 
 from .lidar import decode
 from .measure import seconds
@@ -21,7 +21,7 @@ def floor(inputs: Iterable[Path], outputs: Iterable[Path]) -> float:
     """Rasters are written as Canopy's are, compressed and with overviews."""
     readers = {".tif": _read_raster, ".vrt": _read_raster, ".gpkg": pyogrio.raw.read, ".laz": decode}
     writers = {".tif": _raster_writing, ".gpkg": _vector_writing}
-    with streaming():
+    with bounded_cache():
         reading = sum(seconds(readers[path.suffix], path) for path in inputs)
         return reading + sum(writers[path.suffix](path) for path in outputs if path.suffix in writers)
 

@@ -13,7 +13,7 @@ from qgis.core import (
 )
 
 from ..canopy_plugin.engine.jobs import CanopyChangeJob, Results
-from . import parameters, vectors
+from . import parameters
 from .base import CanopyAlgorithm, Parameters, tr
 from .sinks import Sinks
 from .styles import style_on_load
@@ -71,19 +71,22 @@ class CanopyChange(CanopyAlgorithm):
         self.addOutput(QgsProcessingOutputString("CAVEAT", tr("What else is mixed into the change")))
 
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
-        source, settings = vectors.source_of(values, "ZONES"), values.settings("MIN_HEIGHT", *_rules())
-        by_zone = source is not None and values.is_given("BY_ZONE")
+        by_zone = values.is_given("ZONES") and values.is_given("BY_ZONE")
         inputs = [values.layer("BEFORE"), values.layer("AFTER"), values.vector_layer("ZONES")]
-        with Sinks(values, ["BY_ZONE"] * by_zone, inputs, feedback) as sinks, vectors.scratch_folder(values) as folder:
-            if source is not None:
-                exported, zones = export_zones(source, values, folder)
-                settings |= exported | {"by_zone": str(folder / "zones.gpkg")}
-            rasters = values.raster("BEFORE"), values.raster("AFTER")
+        with Sinks(values, ["BY_ZONE"] * by_zone, inputs, feedback) as sinks:
+            settings, zones = export_zones(values, sinks.scratch)
             job = CanopyChangeJob(
-                *rasters, values.output_layer("OUTPUT") or "", values.output_file("REPORT"), **settings
+                values.raster("BEFORE"),
+                values.raster("AFTER"),
+                values.output_layer("OUTPUT") or "",
+                values.output_file("REPORT"),
+                by_zone=sinks.for_engine("BY_ZONE", zones) if by_zone else None,
+                **settings,
+                **values.settings("MIN_HEIGHT", *_rules()),
             )
             results = self.run_job(job, feedback)
-            results["by_zone"] = sinks.join("BY_ZONE", results["by_zone"], source, zones) if by_zone else None
+            if job.by_zone:
+                results["by_zone"] = sinks.deliver("BY_ZONE", job.by_zone, zones)
             sinks.commit()
         style_on_load(job.output, "change", values.context)
         if by_zone:

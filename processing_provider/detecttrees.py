@@ -11,7 +11,7 @@ from qgis.core import (
 )
 
 from ..canopy_plugin.engine.jobs import DetectTreesJob, Results
-from . import parameters, vectors
+from . import parameters
 from .base import CanopyAlgorithm, Parameters, tr
 from .sinks import Sinks
 from .styles import style_on_load
@@ -46,14 +46,13 @@ class DetectTrees(CanopyAlgorithm):
 
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
         wanted = [name for name in ("TOPS", "CROWNS") if values.is_given(name)]
-        sinks = Sinks(values, wanted, [values.layer("INPUT")], feedback)
-        with sinks, vectors.scratch_folder(values) as folder:
-            paths = {name.lower(): str(folder / f"{name}.gpkg") for name in wanted}
+        with Sinks(values, wanted, [values.layer("INPUT")], feedback) as sinks:
+            paths = {name.lower(): sinks.for_engine(name) for name in wanted}
             settings = values.settings("MIN_HEIGHT", *parameters.tree_search())
             job = DetectTreesJob(values.raster("INPUT"), tops=paths.get("tops"), crowns=paths.get("crowns"), **settings)
             results = self.run_job(job, feedback)
             for name, path in paths.items():
-                results[name] = sinks.copy(name.upper(), path)
+                results[name] = sinks.deliver(name.upper(), path)
                 style_on_load(results[name], name, values.context)
             sinks.commit()
         return results

@@ -50,9 +50,11 @@ class EstimateArea(CanopyAlgorithm):
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
         source, field = vectors.source_of(values, "POINTS"), values.read("String", "FIELD")
         inputs = [values.layer("INPUT"), values.vector_layer("POINTS")]
-        with Sinks(values, ["OUTPUT"], inputs, feedback) as sinks, vectors.scratch_folder(values) as folder:
-            fields = field, *{STRATA_FIELD}.intersection([] if source is None else source.fields().names())
-            points = vectors.export(Points, source, vectors.features_of(source), folder, values.context, *fields)
+        with Sinks(values, ["OUTPUT"], inputs, feedback) as sinks:
+            strata = {STRATA_FIELD}.intersection([] if source is None else source.fields().names())
+            points = vectors.export(
+                Points, source, vectors.features_of(source), sinks.scratch, values.context, field, *strata
+            )
             job = EstimateAreaJob(
                 values.raster("INPUT"), points, field, values.output_file("REPORT"), **values.settings("MIN_HEIGHT")
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from qgis.core import QgsProcessingFeedback, QgsProcessingOutputNumber, QgsProcessingParameterFeatureSink
 
 from ..canopy_plugin.engine.jobs import ESTIMATORS, FewShotJob, Results
-from . import parameters, vectors
+from . import parameters
 from .base import Parameters, tr
 from .fewshotbase import POLYGONS, PlotsAlgorithm
 from .sinks import Sinks
@@ -50,17 +50,12 @@ class FewShot(PlotsAlgorithm):
         self.addOutput(QgsProcessingOutputNumber("ERROR", tr("Leave-one-out error")))
 
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
-        with (
-            Sinks(values, ["OUTPUT"], self.input_layers(values), feedback) as sinks,
-            vectors.scratch_folder(values) as folder,
-        ):
-            settings, source, plots = self.plot_settings(values, folder)
+        with Sinks(values, ["OUTPUT"], self.input_layers(values), feedback) as sinks:
+            settings, plots = self.plot_settings(values, sinks.scratch)
             settings |= values.settings("METHOD", "NEIGHBOURS", "VOTERS", "KNOWLEDGE")
-            job = FewShotJob(output=str(folder / "estimates.gpkg"), report=values.output_file("REPORT"), **settings)
+            job = FewShotJob(output=sinks.for_engine("OUTPUT", plots), report=values.output_file("REPORT"), **settings)
             results = self.run_job(job, feedback)
-            output = (
-                sinks.copy("OUTPUT", job.output) if source is None else sinks.join("OUTPUT", job.output, source, plots)
-            )
+            output = sinks.deliver("OUTPUT", job.output, plots)
             sinks.commit()
         style_on_load(output, "predicted", values.context)
         return results | {"output": output}

@@ -7,9 +7,7 @@ from typing import Any
 
 from qgis.core import (
     Qgis,
-    QgsFeature,
     QgsMapLayer,
-    QgsProcessingFeatureSource,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
     QgsProcessingParameterRasterLayer,
@@ -52,20 +50,12 @@ class PlotsAlgorithm(CanopyAlgorithm):
         return [values.layer("INPUT"), values.vector_layer("PLOTS"), values.vector_layer("SUPPORT")]
 
     def plot_settings(
-        self, values: Values, folder: Path, label_field: str = ""
-    ) -> tuple[dict[str, Any], QgsProcessingFeatureSource | None, list[QgsFeature]]:
-        """The fields of a PlotsJob, then the user's plots, if any, with their features in the engine's order."""
+        self, values: Values, folder: Path, label_field: str | None = None
+    ) -> tuple[dict[str, Any], vectors.Joinable | None]:
+        """The fields of a PlotsJob, and the user's plots if there are any."""
         settings = values.settings(
             "TARGET", "FIELD", "PLOT_SIZE", "PER_AREA", "MODEL_FILE", "BANDS", "DEVICE", "ENCODER_FOLDER"
         )
-        settings["image"] = values.raster("INPUT")
-        if (support := vectors.source_of(values, "SUPPORT")) is not None:
-            field = settings.get("field", "")
-            settings["support"] = vectors.export(
-                Polygons, support, vectors.features_of(support), folder, values.context, field
-            )
-        source = vectors.source_of(values, "PLOTS")
-        plots = [] if source is None else sorted(vectors.features_of(source), key=vectors.file_id)
-        if source is not None:
-            settings["plots"] = vectors.export(Polygons, source, plots, folder, values.context, label_field)
-        return settings, source, plots
+        support = vectors.export_whole(Polygons, values, "SUPPORT", folder, settings.get("field"))
+        plots = vectors.export_to_join(values, "PLOTS", folder, label_field)
+        return settings | {"image": values.raster("INPUT"), "support": support, "plots": plots and plots.file}, plots

@@ -12,7 +12,7 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
-from ..canopy_plugin.engine.jobs import LabelPlotsJob, Polygons, Results
+from ..canopy_plugin.engine.jobs import LabelPlotsJob, Results
 from . import parameters, vectors
 from .base import CanopyAlgorithm, Parameters, tr
 from .sinks import Sinks
@@ -49,19 +49,12 @@ class LabelPlots(CanopyAlgorithm):
         self.addOutput(QgsProcessingOutputNumber("PER_HECTARE", tr("Count correction: trees added per hectare")))
 
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
-        source = vectors.source_of(values, "PLOTS")
-        sinks = Sinks(values, ["OUTPUT"], [values.layer("INPUT"), values.vector_layer("PLOTS")], feedback)
         settings = values.settings("PLOT_SIZE", "MIN_HEIGHT", "COUNT_FIELD", *parameters.tree_search())
-        with sinks, vectors.scratch_folder(values) as folder:
-            plots = [] if source is None else sorted(vectors.features_of(source), key=vectors.file_id)
-            if source is not None:
-                settings["plots"] = vectors.export(
-                    Polygons, source, plots, folder, values.context, settings.get("count_field", "")
-                )
-            job = LabelPlotsJob(values.raster("INPUT"), output=str(folder / "labels.gpkg"), **settings)
+        with Sinks(values, ["OUTPUT"], [values.layer("INPUT"), values.vector_layer("PLOTS")], feedback) as sinks:
+            if plots := vectors.export_to_join(values, "PLOTS", sinks.scratch, settings.get("count_field")):
+                settings["plots"] = plots.file
+            job = LabelPlotsJob(values.raster("INPUT"), output=sinks.for_engine("OUTPUT", plots), **settings)
             results = self.run_job(job, feedback)
-            output = (
-                sinks.copy("OUTPUT", job.output) if source is None else sinks.join("OUTPUT", job.output, source, plots)
-            )
+            output = sinks.deliver("OUTPUT", job.output, plots)
             sinks.commit()
         return results | {"output": output}

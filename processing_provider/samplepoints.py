@@ -14,8 +14,8 @@ from qgis.core import (
 )
 
 from ..canopy_plugin.engine.errors import OutputError
-from ..canopy_plugin.engine.jobs import LABEL_FIELD, Results, SamplePointsJob
-from . import parameters, vectors
+from ..canopy_plugin.engine.jobs import LABEL_FIELD, LABELS_AT_STAKE, Results, SamplePointsJob
+from . import parameters
 from .base import CanopyAlgorithm, Parameters, tr
 from .sinks import Sinks
 from .styles import apply_style, style_on_load
@@ -61,15 +61,11 @@ class SamplePoints(CanopyAlgorithm):
 
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
         settings = values.settings("MARGIN", "ACCURACY", "MIN_PER_CLASS", "MIN_HEIGHT", "SEED")
-        with (
-            Sinks(values, ["OUTPUT"], [values.layer("INPUT")], feedback) as sinks,
-            vectors.scratch_folder(values) as folder,
-        ):
-            _spare_labels(sinks.files.get("OUTPUT"))
-            results = self.run_job(
-                SamplePointsJob(values.raster("INPUT"), str(folder / "points.gpkg"), **settings), feedback
-            )
-            output = sinks.copy("OUTPUT", results["output"])
+        with Sinks(values, ["OUTPUT"], [values.layer("INPUT")], feedback) as sinks:
+            _spare_labels(sinks.files.get("OUTPUT"))  # the engine never sees that file
+            job = SamplePointsJob(values.raster("INPUT"), sinks.for_engine("OUTPUT"), **settings)
+            results = self.run_job(job, feedback)
+            output = sinks.deliver("OUTPUT", job.output)
             sinks.commit()
         if output.lower().endswith(".gpkg"):  # the form travels with the file, to whoever does the labelling
             apply_style(layer := QgsVectorLayer(output, "", "ogr"), "sample")
@@ -82,4 +78,4 @@ def _spare_labels(path: str | None) -> None:
     if path and Path(path).is_file():
         earlier = QgsVectorLayer(path, "", "ogr")
         if any(earlier.uniqueValues(earlier.fields().lookupField(LABEL_FIELD))):
-            raise OutputError(f"{path} holds labelled points, which would be lost. Choose another file name.")
+            raise OutputError(LABELS_AT_STAKE.format(path))

@@ -10,7 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from qgis.core import (
+    Qgis,
     QgsFeature,
+    QgsFeatureRequest,
     QgsFeatureSink,
     QgsFeatureSource,
     QgsField,
@@ -28,6 +30,7 @@ from ..canopy_plugin.engine.errors import CancelledError, OutputError
 from ..canopy_plugin.engine.files import writing
 from ..canopy_plugin.engine.jobs import check_distinct
 from .values import Values
+from .vectors import Joinable, scratch_folder
 
 STALE_SIDECARS = ("{name}-wal", "{name}-shm", "{stem}.qix")  # these would be applied to the new file
 SHAPEFILE_LETTERS = 10  # of a field's name; an underscore after them would be cut off
@@ -44,35 +47,19 @@ class Sinks(ExitStack):
         self.files = {name: path for name in names if (path := _file_of(values, name))}
         self._folders: dict[Path, Path] = {}
         check_distinct(self.files.values(), [_path_of(layer) for layer in inputs if layer is not None])
+        self.scratch = self.enter_context(scratch_folder(values))
 
-    def copy(self, name: str, path: str) -> str:
-        layer, fields = _engine_layer(path)
+    def for_engine(self, name: str, joined: Joinable | None = None) -> str:
+        """Where the engine is to write. A GeoPackage needs no copying, unless the user's fields go in too."""
+        if joined is None and (file := self.files.get(name, "")).lower().endswith(".gpkg"):
+            return str(self._aside(Path(file)))
+        return str(self.scratch / f"{name.lower()}.gpkg")
 
-        def features() -> Iterator[QgsFeature]:
-            for feature in layer.getFeatures():
-                feature.deleteAttribute(0)
-                yield feature
-
-        return self._fill(name, layer, fields, features())
-
-    def join(self, name: str, path: str, source: QgsFeatureSource, features: Iterable[QgsFeature]) -> str:
-        """The user's own features with the engine's fields added. Theirs of the same name get an underscore."""
-        layer, added = _engine_layer(path)
-        fields, taken = QgsFields(), {field.name().lower() for field in (*source.fields(), *added)}
-        for field in source.fields():
-            if added.lookupField(field.name()) >= 0:
-                while field.name().lower() in taken:
-                    field.setName(f"{field.name()}_" if len(field.name()) < SHAPEFILE_LETTERS else f"_{field.name()}")
-                taken.add(field.name().lower())
-            fields.append(field)
-        fields.extend(added)
-
-        def joined() -> Iterator[QgsFeature]:
-            for feature, labels in zip(features, layer.getFeatures()):
-                feature.setAttributes(feature.attributes() + labels.attributes()[1:])
-                yield feature
-
-        return self._fill(name, source, fields, joined())
+    def deliver(self, name: str, path: str, joined: Joinable | None = None) -> str:
+        """What the engine wrote, at a path from `for_engine`."""
+        if Path(path).parent != self.scratch:
+            return self.files[name]
+        return self._copy(name, path) if joined is None else self._join(name, path, joined)
 
     def table(self, name: str, rows: list[dict[str, Any]]) -> str:
         """Rows of text and numbers, with no geometry."""
@@ -92,6 +79,37 @@ class Sinks(ExitStack):
                     destination.with_name(stale).unlink(missing_ok=True)
                 for part in folder.iterdir():  # a shapefile is several
                     part.replace(destination.with_name(part.name))
+
+    def _copy(self, name: str, path: str) -> str:
+        layer, fields = _engine_layer(path)
+
+        def features() -> Iterator[QgsFeature]:
+            for feature in layer.getFeatures():
+                feature.deleteAttribute(0)
+                yield feature
+
+        return self._fill(name, layer, fields, features())
+
+    def _join(self, name: str, path: str, joined: Joinable) -> str:
+        """The user's own features with the engine's fields added. Theirs of the same name get an underscore."""
+        _, source, features = joined
+        layer, added = _engine_layer(path)
+        fields, taken = QgsFields(), {field.name().lower() for field in (*source.fields(), *added)}
+        for field in source.fields():
+            if added.lookupField(field.name()) >= 0:
+                while field.name().lower() in taken:
+                    field.setName(f"{field.name()}_" if len(field.name()) < SHAPEFILE_LETTERS else f"_{field.name()}")
+                taken.add(field.name().lower())
+            fields.append(field)
+        fields.extend(added)
+
+        def extended() -> Iterator[QgsFeature]:
+            request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+            for feature, labels in zip(features, layer.getFeatures(request)):
+                feature.setAttributes(feature.attributes() + labels.attributes()[1:])
+                yield feature
+
+        return self._fill(name, source, fields, extended())
 
     def _fill(self, name: str, like: QgsFeatureSource, fields: QgsFields, features: Iterable[QgsFeature]) -> str:
         values, file = self._values, self.files.get(name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from qgis.core import QgsProcessingFeedback, QgsProcessingParameterFeatureSink, QgsProcessingParameterField
 
 from ..canopy_plugin.engine.jobs import STRATEGIES, Results, SuggestSupportJob
-from . import parameters, vectors
+from . import parameters
 from .base import Parameters, tr
 from .fewshotbase import POLYGONS, PlotsAlgorithm
 from .sinks import Sinks
@@ -46,13 +46,10 @@ class SuggestSupport(PlotsAlgorithm):
 
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
         own = values.settings("NUMBER", "STRATEGY", "LABEL_FIELD", "SEED")
-        with (
-            Sinks(values, ["OUTPUT"], self.input_layers(values), feedback) as sinks,
-            vectors.scratch_folder(values) as folder,
-        ):
-            settings = self.plot_settings(values, folder, own.get("label_field", ""))[0]
-            self.run_job(job := SuggestSupportJob(output=str(folder / "suggested.gpkg"), **settings, **own), feedback)
-            output = sinks.copy("OUTPUT", job.output)
+        with Sinks(values, ["OUTPUT"], self.input_layers(values), feedback) as sinks:
+            settings = self.plot_settings(values, sinks.scratch, own.get("label_field"))[0]
+            self.run_job(job := SuggestSupportJob(output=sinks.for_engine("OUTPUT"), **settings, **own), feedback)
+            output = sinks.deliver("OUTPUT", job.output)
             sinks.commit()
         style_on_load(output, "support", values.context)
         return {"output": output}

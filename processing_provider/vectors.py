@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from shutil import rmtree
 from tempfile import mkdtemp
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from qgis.core import (
     Qgis,
@@ -27,13 +27,21 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType
 
 from ..canopy_plugin.engine.errors import InputError, OutputError
-from ..canopy_plugin.engine.jobs import Dataset
+from ..canopy_plugin.engine.jobs import Dataset, Polygons
 from .values import Values, wkt_of
 
 D = TypeVar("D", bound=Dataset)
 
 ID_FIELD = "canopy_feature_id"
 UNSAVED_BASE = 10**12  # features not yet saved have negative ids, which a GeoPackage cannot
+
+
+class Joinable(NamedTuple):
+    """Polygons that are to get the engine's fields: its `file` of them, and the user's features in the same order."""
+
+    file: Polygons
+    source: QgsFeatureSource
+    features: list[QgsFeature]
 
 
 @contextmanager
@@ -81,17 +89,30 @@ def export(
     writer = QgsVectorFileWriter.create(
         copied.path, fields, Qgis.WkbType.Unknown, source.sourceCrs(), context.transformContext(), options
     )
+    copy = QgsFeature(fields)
     for feature in features:
-        copy = QgsFeature(fields)
         copy.setGeometry(feature.geometry())
-        copy.setAttributes([file_id(feature), *(feature[index] for index in indices.values())])
+        copy.setAttributes([_file_id(feature), *(feature[index] for index in indices.values())])
         if not writer.addFeature(copy):
             raise OutputError(f"Cannot copy {copied} to the temporary folder: {writer.errorMessage()}")
     del writer  # closes the file
     return copied
 
 
-def file_id(feature: QgsFeature) -> int:
+def export_whole(kind: type[D], values: Values, name: str, folder: Path, *wanted: str | None) -> D | None:
+    """A parameter's features, if it is given."""
+    source = source_of(values, name)
+    return None if source is None else export(kind, source, features_of(source), folder, values.context, *wanted)
+
+
+def export_to_join(values: Values, name: str, folder: Path, field: str | None) -> Joinable | None:
+    if (source := source_of(values, name)) is None:
+        return None
+    features = sorted(features_of(source), key=_file_id)
+    return Joinable(export(Polygons, source, features, folder, values.context, field), source, features)
+
+
+def _file_id(feature: QgsFeature) -> int:
     """The engine reads features in the order of this."""
     return UNSAVED_BASE - feature.id() if feature.id() < 0 else feature.id()
 

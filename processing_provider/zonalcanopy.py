@@ -54,28 +54,19 @@ class ZonalCanopy(CanopyAlgorithm):
         self.addOutput(QgsProcessingOutputNumber("CANOPY_PERCENT", tr("Cover of all zones (%)")))
 
     def execute(self, values: Values, feedback: QgsProcessingFeedback) -> Results:
-        source, inputs = (
-            vectors.source_of(values, "ZONES"),
-            [values.vector_layer(name) for name in ("ZONES", "EXCLUDE")],
-        )
-        with (
-            Sinks(values, ["OUTPUT"], [values.layer("INPUT"), *inputs], feedback) as sinks,
-            vectors.scratch_folder(values) as folder,
-        ):
-            settings, zones = export_zones(source, values, folder)
-            if (excluded := vectors.source_of(values, "EXCLUDE")) is not None:
-                settings["exclude"] = vectors.export(
-                    Polygons, excluded, vectors.features_of(excluded), folder, values.context
-                )
-            settings |= values.settings("TARGET_PCT", "MIN_HEIGHT")
+        inputs = [values.layer("INPUT"), values.vector_layer("ZONES"), values.vector_layer("EXCLUDE")]
+        with Sinks(values, ["OUTPUT"], inputs, feedback) as sinks:
+            settings, zones = export_zones(values, sinks.scratch)
             job = ZonalCanopyJob(
                 values.raster("INPUT"),
-                output=str(folder / "zones.gpkg"),
+                output=sinks.for_engine("OUTPUT", zones),
                 report=values.output_file("REPORT"),
+                exclude=vectors.export_whole(Polygons, values, "EXCLUDE", sinks.scratch),
                 **settings,
+                **values.settings("TARGET_PCT", "MIN_HEIGHT"),
             )
             results = self.run_job(job, feedback)
-            output = sinks.join("OUTPUT", job.output, source, zones)
+            output = sinks.deliver("OUTPUT", job.output, zones)
             sinks.commit()
         style_on_load(output, "canopy_pct", values.context)
         return results | {"output": output}

@@ -7,14 +7,11 @@ from typing import Any
 
 from qgis.core import (
     Qgis,
-    QgsFeature,
-    QgsProcessingFeatureSource,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
 )
 from qgis.PyQt.QtCore import QMetaType
 
-from ..canopy_plugin.engine.jobs import Polygons
 from . import vectors
 from .base import CanopyAlgorithm, tr
 from .values import Values
@@ -32,17 +29,12 @@ def add_zones(algorithm: CanopyAlgorithm, optional: bool = False) -> None:
     )
 
 
-def export_zones(
-    source: QgsProcessingFeatureSource, values: Values, folder: Path
-) -> tuple[dict[str, Any], list[QgsFeature]]:
-    """The job's settings, and the features in the engine's order."""
-    texts = [field.name() for field in source.fields() if field.type() == QMetaType.Type.QString]
-    guess = min(texts, key=lambda name: "name" not in name.lower(), default="")
-    field, features = (
-        values.read("String", "NAME_FIELD") or guess,
-        sorted(vectors.features_of(source), key=vectors.file_id),
-    )
-    return {
-        "zones": vectors.export(Polygons, source, features, folder, values.context, field),
-        "name_field": field or None,
-    }, features
+def export_zones(values: Values, folder: Path) -> tuple[dict[str, Any], vectors.Joinable | None]:
+    """The job's settings, and the zones if there are any."""
+    source = vectors.source_of(values, "ZONES")
+    texts = [
+        field.name() for field in (() if source is None else source.fields()) if field.type() == QMetaType.Type.QString
+    ]
+    field = values.read("String", "NAME_FIELD") or min(texts, key=lambda name: "name" not in name.lower(), default=None)
+    zones = vectors.export_to_join(values, "ZONES", folder, field)
+    return {"zones": zones.file, "name_field": field} if zones else {}, zones

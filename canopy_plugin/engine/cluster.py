@@ -18,7 +18,7 @@ from .. import __version__
 from .errors import CanopyError, InputError
 from .feedback import Feedback, stop_if_cancelled
 from .jobs import Dataset, Job
-from .raster.windows import streaming
+from .raster.windows import bounded_cache
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -73,10 +73,13 @@ def spread(
         pending: deque[Any] = deque()
         try:
             _check_versions(client)
-            feedback.info(f"The cluster at {scheduler} has {threads()} thread(s).")
+            count, counted = threads(), time.monotonic()
+            feedback.info(f"The cluster at {scheduler} has {count} thread(s).")
             for item in items:
                 pending.append(client.submit(_apply, token, opener, item, pure=False))
-                while len(pending) > min(2 * threads(), most_ahead):
+                if time.monotonic() - counted > POLL_SECONDS:  # workers come and go
+                    count, counted = threads(), time.monotonic()
+                while len(pending) > min(2 * count, most_ahead):
                     yield awaited(pending.popleft())
             while pending:
                 yield awaited(pending.popleft())
@@ -131,7 +134,7 @@ def _check_versions(client: Any) -> None:
 
 
 def _apply(token: str, opener: Opener[A, B], item: A) -> B:
-    with streaming(threads="1"):
+    with bounded_cache():
         if (key := (token, threading.get_ident())) not in _opened:
             _opened[key] = opener()
         return _opened[key](item)

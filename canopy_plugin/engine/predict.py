@@ -17,7 +17,7 @@ from .feedback import Feedback, stop_if_cancelled, track
 from .jobs import PredictJob, Results, check_distinct
 from .journal import Journal, journal
 from .mapper import Mapped, Mapper
-from .models.device import shared_cores
+from .models.device import side_by_side
 from .models.strangeness import WARNINGS, Strangeness
 from .provenance import provenance
 from .raster import output
@@ -61,7 +61,6 @@ def run(job: PredictJob, feedback: Feedback) -> Results:
                 where = "in the chosen area" if job.area else "at all"
                 raise InputError(f"{job.image} has no valid pixels {where}. Check its nodata value and transparency.")
             writer.tag(mapper.view.report())
-            feedback.status("Building overviews")
         coarse = imagery.is_coarse(info.resolution)
 
     for sign in strangeness.signs():
@@ -106,9 +105,9 @@ def _computed(job: PredictJob, mapper: Mapper, numbers: list[int], feedback: Fee
             opener = partial(_on_worker, replace(cluster.anchored(job), precision=precision), mapper.model.sha256)
             yield stack.enter_context(cluster.spread(job.scheduler, opener, numbers, feedback))
         else:
-            workers = stack.enter_context(shared_cores(mapper.predictor.device, len(mapper.tiling)))
             batches = _batched(stack.enter_context(ahead(mapper.read, numbers)), mapper.predictor.batch_size)
-            yield chain.from_iterable(stack.enter_context(ahead(mapper.compute, batches, workers)))
+            computing = side_by_side(mapper.compute, batches, len(numbers), mapper.predictor.device)
+            yield chain.from_iterable(stack.enter_context(computing))
 
 
 def _on_worker(job: PredictJob, sha256: str) -> Mapper:

@@ -18,6 +18,7 @@ from .jobs import Dataset, Points, Polygons
 from .raster.grid import earthly_crs, transformer
 
 NAMED = 8  # features in one message
+FEATURES_AT_ONCE = 100_000
 GDAL_ERRORS = (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError)
 
 
@@ -51,6 +52,15 @@ def read_points(source: Points, crs: CRS, field: str) -> Features:
     return replace(features, geometries=points)
 
 
+def has_values(path: str, field: str) -> bool:
+    """Whether there is a layer at the path, with anything typed in a field."""
+    try:
+        columns = pyogrio.raw.read(path, 0, columns=[field], read_geometry=False)[3]
+    except GDAL_ERRORS:
+        return False
+    return any(value not in (None, "") for column in columns for value in column)
+
+
 def listed(ids: np.ndarray) -> str:
     return ", ".join(map(str, ids[:NAMED])) + (", …" if len(ids) > NAMED else "")
 
@@ -80,20 +90,30 @@ def reproject(geometries: np.ndarray, source: CRS, target: CRS) -> np.ndarray:
 
 
 class VectorWriter:
+    """Gathers features, since every write opens the file again, and the first indexes fastest."""
+
     def __init__(self, path: Path, destination: str, geometry_type: str, crs: CRS, tags: Mapping[str, str]) -> None:
         self._path, self._destination, self._started = path, destination, False
         self._layer = {"layer": Path(destination).stem, "geometry_type": geometry_type, "crs": crs.to_wkt()}
-        self._tags = dict(tags)
+        self._tags, self._waiting = dict(tags), list[tuple[np.ndarray, Mapping[str, np.ndarray]]]()
 
     def append(self, geometries: np.ndarray, fields: Mapping[str, np.ndarray]) -> None:
         """NaN becomes null. Even a layer with no features needs one call, for its fields."""
+        self._waiting.append((shapely.to_wkb(geometries), fields))
+        if sum(len(wkb) for wkb, _ in self._waiting) >= FEATURES_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._waiting:
+            return
+        (geometries, tables), self._waiting = zip(*self._waiting, strict=True), []
         with writing(self._destination):
             try:
                 pyogrio.raw.write(
                     self._path,
-                    shapely.to_wkb(geometries),
-                    list(fields.values()),
-                    list(fields),
+                    np.concatenate(geometries),
+                    [np.concatenate([table[name] for table in tables]) for name in tables[0]],
+                    list(tables[0]),
                     promote_to_multi=self._layer["geometry_type"].startswith("Multi"),
                     driver="GPKG",
                     append=self._started,
@@ -111,4 +131,5 @@ def create_layer(
 ) -> Iterator[VectorWriter]:
     with staged(destination, feedback, suffix=".gpkg") as partial:
         partial.unlink()
-        yield VectorWriter(partial, destination, geometry_type, crs, provenance)
+        yield (writer := VectorWriter(partial, destination, geometry_type, crs, provenance))
+        writer.flush()

@@ -1,1 +1,1 @@
-"""The support picker."""
+"""The support picker, the point labeller and the settings page."""

@@ -25,15 +25,15 @@ CREDITS = (
 )
 
 
-def patches_of(image: Path, labels: Path, model: Model | None = None) -> list[Patch]:
-    """As a model sees them; by default at 1 m, unmatched."""
+def patches_of(image: Path, labels: Path) -> list[Patch]:
+    """At 1 m, unmatched."""
     pairs = pair_by_overlap([Raster(str(image))], [Raster(str(labels))], (), 1.0, Feedback())
-    return list(read_patches(pairs, (), model or Model(Network(), ModelInfo()), Feedback()))
+    return list(read_patches(pairs, (), Model(Network(), ModelInfo()), Feedback()))
 
 
-def measured_patches(place: str, model: Model | None = None) -> Iterator[Patch]:
+def measured_patches(place: str) -> Iterator[Patch]:
     for image in data.images(place):
-        yield from patches_of(image, data.beside(image), model)
+        yield from patches_of(image, data.beside(image))
 
 
 def training_data(shares: Mapping[str, float], left_out: Collection[str], model_labelled: Labeller) -> Split:
@@ -51,6 +51,6 @@ def training_data(shares: Mapping[str, float], left_out: Collection[str], model_
             )
             patches = split.training
             validation += split.validation
-        pixels = sum(patch.known.sum() for patch in patches)
+        pixels = sum(patch.labelled for patch in patches)
         training += [replace(patch, weight=share / pixels) for patch in patches]
     return Split(training, validation)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from canopy_plugin.engine.assessment.zonal import zonal_sums
+from canopy_plugin.engine.assessment.coverage import coverage
 from canopy_plugin.engine.feedback import Feedback
 from canopy_plugin.engine.fewshot.circumstances import WithBrightness
 from canopy_plugin.engine.fewshot.describe import Recolour, describe
@@ -85,8 +85,10 @@ def _drawn(grid: Grid, random: np.random.Generator) -> np.ndarray:
 
 def _measured(squares: np.ndarray, labels: Raster, grid: Grid) -> tuple[dict[str, np.ndarray], np.ndarray]:
     with CanopyRaster(labels) as canopy:
-        heights = canopy.read_heights(grid)
-    known, wooded, volume = zonal_sums(squares, [heights >= 0, heights > 0, np.nan_to_num(heights)], grid)
+        heights = canopy.read_heights(grid).ravel()
+    known, wooded, volume = (
+        coverage(squares, grid) @ np.column_stack([heights >= 0, heights > 0, np.fmax(heights, 0)])
+    ).T
     return {"height": volume / wooded.clip(1e-9), "cover": 100 * wooded / known.clip(1e-9)}, known / shapely.area(
         squares
     )

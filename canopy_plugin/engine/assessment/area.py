@@ -8,7 +8,6 @@ import shapely
 
 from ..errors import InputError
 from ..feedback import Feedback
-from ..files import check_writable
 from ..jobs import STRATA_FIELD, EstimateAreaJob, Results
 from ..plots import NO_VALUE
 from ..provenance import provenance
@@ -27,8 +26,6 @@ FEW_POINTS = 20
 
 
 def run(job: EstimateAreaJob, feedback: Feedback) -> Results:
-    if job.report:
-        check_writable(job.report, feedback)
     with open_classes(job.map, job.min_height) as classes:
         names, features = classes.names, read_points(job.points, classes.grid.crs, job.field)
         labels = _labels(features, names, job)

@@ -2,26 +2,24 @@
 
 import math
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from rasterio.windows import Window
 
 from ..errors import InputError
 from ..feedback import Feedback, track
-from ..files import check_writable
 from ..jobs import CanopyChangeJob, Raster, Results, check_distinct
 from ..provenance import origin, provenance
 from ..raster import output
 from ..raster.canopy import CanopyRaster
 from ..raster.classes import CHANGE_CLASSES, GAIN, KEPT, LOSS, UNKNOWN, open_classes
 from ..raster.grid import Grid
-from ..raster.shift import Shift, estimate_shift
+from ..raster.shift import Pattern, Shift, estimate_shift
 from ..raster.thumbnail import Thumbnail
 from ..raster.windows import Tile, Tiling, ahead
-from ..vector import create_layer
 from .changerules import Rules
 from .zones import Zones, percent
 
@@ -46,8 +44,6 @@ class Change:
 
 
 def run(job: CanopyChangeJob, feedback: Feedback) -> Results:
-    for path in filter(None, (job.report, job.by_zone)):
-        check_writable(path, feedback)
     with (
         CanopyRaster(job.before, job.min_height) as before,
         CanopyRaster(job.after, job.min_height) as after,
@@ -55,8 +51,15 @@ def run(job: CanopyChangeJob, feedback: Feedback) -> Results:
         check_distinct([job.output], [*before.dataset.files, *after.dataset.files])
         grid, pixel = _common_grid(before, after)
         zones = Zones(job.zones, job.name_field, None, grid, feedback) if job.zones else None
-        change, facts = _map(job, before, after, grid, pixel, feedback)
-        fields = _by_zone(zones, job, partial(_moved, after, change.shift, pixel), feedback) if zones else {}
+        shift = _shift(job, before, after, grid, pixel, feedback)
+        facts, moved = _facts(job, before, after, shift, feedback), partial(_moved, after, shift, pixel)
+        change = Change(np.zeros(len(CHANGE_CLASSES)), np.zeros(2), Thumbnail(grid), shift, facts["caveat"])
+        with output.create_rasters({job.output: output.CHANGE}, grid, facts, feedback) as writer:
+            rules = Rules(job.tolerance / pixel, job.min_patch / pixel**2)
+            _compare(before.read_cover, moved, rules, change, partial(writer.write, job.output), feedback)
+            if not change.classes.any():
+                raise InputError(f"No pixel is known in both {job.before} and {job.after}. Check their nodata values.")
+            fields = _by_zone(zones, writer.finish()[job.output], moved, feedback) if zones else {}
 
     gain, loss, net, whole = (area / 1e4 for area in (*change.classes[[GAIN, LOSS]], change.net, change.classes.sum()))
     was, now = change.dates / 1e4
@@ -68,8 +71,7 @@ def run(job: CanopyChangeJob, feedback: Feedback) -> Results:
     )
     feedback.info(summary)
     if zones and job.by_zone:
-        with create_layer(job.by_zone, "MultiPolygon", grid.crs, facts, feedback) as layer:
-            layer.append(zones.geometries, {name: values.round(2) for name, values in fields.items()})
+        zones.write(job.by_zone, fields, facts, feedback)
     if job.report:
         from ..reports import change as report  # matplotlib is slow to load
         from ..reports import page
@@ -101,45 +103,41 @@ def _common_grid(before: CanopyRaster, after: CanopyRaster) -> tuple[Grid, float
     raise InputError(f"{before.raster} and {after.raster} do not overlap. Check their extents and CRSs.")
 
 
-def _map(
-    job: CanopyChangeJob, before: CanopyRaster, after: CanopyRaster, grid: Grid, pixel: float, feedback: Feedback
-) -> tuple[Change, dict[str, str]]:
-    shift, rules = (
-        _shift(job, before, after, grid, pixel, feedback),
-        Rules(job.tolerance / pixel, job.min_patch / pixel**2),
-    )
-    origins = [origin(raster.dataset.tags()) for raster in (before, after)]
+def _facts(
+    job: CanopyChangeJob, before: CanopyRaster, after: CanopyRaster, shift: Shift, feedback: Feedback
+) -> dict[str, str]:
+    first, second = (origin(raster.dataset.tags()) for raster in (before, after))
     in_feet = (warning for raster in (before, after) for warning in raster.warn_if_maybe_feet(feedback))
-    caveat = " ".join([_caveat(origins[0], origins[1], feedback), *in_feet])
-    facts = provenance(
-        job,
-        shift=str(shift),
-        before_from=origins[0] or "not recorded",
-        after_from=origins[1] or "not recorded",
-        caveat=caveat,
-    )
+    caveat = " ".join([_caveat(first, second, feedback), *in_feet])
+    unknown = "not recorded"
+    return provenance(job, shift=str(shift), before_from=first or unknown, after_from=second or unknown, caveat=caveat)
 
-    def compare(tile: Tile) -> tuple[Tile, np.ndarray, list[int]]:
-        here, core = grid.subgrid(tile.context), tile.core_in_context
-        was, now = before.read_cover(here), _moved(after, shift, pixel, here)
-        classes = rules.classify(was, now)[core]
-        return tile, classes, [int(np.sum((date[core] >= 0.5) & (classes != UNKNOWN))) for date in (was, now)]
+
+def _compare(
+    before: Pattern,
+    after: Pattern,
+    rules: Rules,
+    change: Change,
+    write: Callable[[np.ndarray, Window], None],
+    feedback: Feedback,
+) -> None:
+    """Write the classes of each window, and add them to `change`."""
+    grid = change.thumbnail.grid
+
+    def read(tile: Tile) -> tuple[Tile, np.ndarray, np.ndarray]:
+        return tile, before(grid.subgrid(tile.context)), after(grid.subgrid(tile.context))
 
     tiling = Tiling(grid, WINDOW_SIDE, rules.halo, from_corner=True)
-    change = Change(np.zeros(len(CHANGE_CLASSES)), np.zeros(2), Thumbnail(grid), shift, caveat)
-    with ExitStack() as stack:
-        writer = stack.enter_context(output.create_rasters({job.output: output.CHANGE}, grid, facts, feedback))
-        for tile, classes, canopy in track(
-            stack.enter_context(ahead(compare, tiling)), len(tiling), feedback, "Comparing", (0, 0.9)
-        ):
-            writer.write(job.output, classes, tile.core)
+    with ahead(read, tiling) as windows:
+        for tile, was, now in track(windows, len(tiling), feedback, "Comparing", (0, 0.9)):
+            core, area = tile.core_in_context, grid.subgrid(tile.core).pixel_area()
+            classes = rules.classify(was, now)[core]
             change.thumbnail.add(tile.core, classes)
-            area = grid.subgrid(tile.core).pixel_area()
             change.classes[:] += [area * np.count_nonzero(classes == number) for number in range(len(CHANGE_CLASSES))]
-            change.dates[:] += area * np.array(canopy)
-        if not change.classes.any():
-            raise InputError(f"No pixel is known in both {job.before} and {job.after}. Check their nodata values.")
-    return change, facts
+            change.dates[:] += [
+                area * np.count_nonzero((date[core] >= 0.5) & (classes != UNKNOWN)) for date in (was, now)
+            ]
+            write(classes, tile.core)
 
 
 def _moved(after: CanopyRaster, shift: Shift, pixel: float, part: Grid) -> np.ndarray:
@@ -173,14 +171,12 @@ def _caveat(before: str | None, after: str | None, feedback: Feedback) -> str:
     return caveat
 
 
-def _by_zone(
-    zones: Zones, job: CanopyChangeJob, cover_after: Callable[[Grid], np.ndarray], feedback: Feedback
-) -> dict[str, np.ndarray]:
+def _by_zone(zones: Zones, mapped: Path, cover_after: Pattern, feedback: Feedback) -> dict[str, np.ndarray]:
     def read(window: Window) -> np.ndarray:
         return classes.read(window) | np.uint8(CANOPY_AFTER) * (cover_after(zones.grid.subgrid(window)) >= 0.5)
 
     areas, after = np.zeros((len(CHANGE_CLASSES), len(zones))), np.zeros(len(zones))
-    with open_classes(Raster(job.output), job.min_height) as classes, zones.pieces(read, feedback) as pieces:
+    with open_classes(Raster(str(mapped))) as classes, zones.pieces(read, feedback) as pieces:
         for piece in pieces:
             areas[:, piece.rows] += [piece.areas(piece.values % CANOPY_AFTER == number) for number in range(len(areas))]
             after[piece.rows] += piece.areas((piece.values >= CANOPY_AFTER) & (piece.values != UNKNOWN))
@@ -198,5 +194,4 @@ def _by_zone(
         "net_m2": net,
         "net_pct": percent(net, known),
     }
-    fields = {"area_m2": zones.areas, "valid_pct": percent(known, zones.areas).clip(max=100)}
-    return fields | {name: np.where(known > 0, values, np.nan) for name, values in measured.items()}
+    return zones.fields(known, measured)

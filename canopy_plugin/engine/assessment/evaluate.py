@@ -6,7 +6,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..feedback import Feedback, track
-from ..files import check_writable
 from ..jobs import EvaluateJob, Results
 from ..provenance import provenance
 from ..raster.canopy import Canopy, CanopyRaster
@@ -18,8 +17,6 @@ WINDOW_SIDE = 1024
 
 
 def run(job: EvaluateJob, feedback: Feedback) -> Results:
-    if job.report:
-        check_writable(job.report, feedback)
     tally, agreement, hectares = _compare(job, feedback)
     scores = tally.scores()
     summary = f"{job.predicted} against {job.labels}, over {hectares:,.2f} ha."
@@ -57,7 +54,8 @@ def _compare(job: EvaluateJob, feedback: Feedback) -> tuple[Tally, np.ndarray, f
         with ahead(read, tiling) as windows:
             for tile, mapped, truth in track(windows, len(tiling), feedback, "Comparing"):
                 tally.add(mapped, truth)
-                agreement.add(tile.core, 2 * np.floor(truth.cover + 0.5) + np.floor(mapped.cover + 0.5))
+                if job.report:
+                    agreement.add(tile.core, 2 * np.floor(truth.cover + 0.5) + np.floor(mapped.cover + 0.5))
     if not tally.pixels:
         raise InputError(f"No pixel is known in both {job.predicted} and {job.labels}. Check their nodata values.")
     return tally, agreement.values, tally.pixels * math.prod(grid.pixel_metres()) / 1e4

@@ -43,7 +43,7 @@ class Tally:
         self._by_class[0, 0] += both_open
         estimate = np.where(found, predicted.height.take(wooded), 0)
         height = np.where(real, truth.height.take(wooded), 0)
-        classes = np.searchsorted(HEIGHT_CLASSES, height, "right") * real
+        classes = (sum((height >= edge).view(np.uint8) for edge in HEIGHT_CLASSES[:-1]) * real).astype(np.intp)
         error = estimate - height
         for totals, weights in zip(self._by_class, (None, found, error, abs(error)), strict=True):
             totals += np.bincount(classes, weights, len(HEIGHT_CLASSES))

@@ -4,11 +4,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..feedback import Feedback
-from ..files import check_writable
 from ..jobs import Results, ZonalCanopyJob, check_distinct
 from ..provenance import origin, provenance
 from ..raster.canopy import CanopyRaster
-from ..vector import create_layer
 from .heights import Heights
 from .zones import Zones, percent
 
@@ -16,8 +14,6 @@ MOSTLY_KNOWN = 90
 
 
 def run(job: ZonalCanopyJob, feedback: Feedback) -> Results:
-    if job.report:
-        check_writable(job.report, feedback)
     with CanopyRaster(job.canopy, job.min_height) as raster:
         check_distinct([job.output, job.report], raster.dataset.files)
         raster.check_open_ground()
@@ -40,8 +36,7 @@ def run(job: ZonalCanopyJob, feedback: Feedback) -> Results:
             f"{patchy:,} zone(s) are under {MOSTLY_KNOWN}% mapped. Their figures are for the mapped part alone."
         )
         feedback.warn(cautions[-1])
-    with create_layer(job.output, "MultiPolygon", zones.grid.crs, facts, feedback) as layer:
-        layer.append(zones.geometries, {name: values.round(2) for name, values in fields.items()})
+    zones.write(job.output, fields, facts, feedback)
     if job.report:
         from ..reports import page, zonal  # matplotlib is slow to load
 
@@ -73,5 +68,4 @@ def _measure(
     }
     if heights:
         measured |= heights.fields(canopy)
-    fields = {"area_m2": zones.areas, "valid_pct": percent(known, zones.areas).clip(max=100)}
-    return fields | {name: np.where(known > 0, values, np.nan) for name, values in measured.items()}, overall.tolist()
+    return zones.fields(known, measured), overall.tolist()

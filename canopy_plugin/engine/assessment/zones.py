@@ -1,10 +1,8 @@
 """Zones laid on a raster's own pixels, so that nothing is resampled, and measured in true ground area."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import count
 
 import numpy as np
 import shapely
@@ -16,8 +14,8 @@ from ..errors import InputError
 from ..feedback import Feedback, stop_if_cancelled, track
 from ..jobs import Polygons
 from ..raster.grid import Grid
-from ..raster.windows import Tile, Tiling, ahead
-from ..vector import read_polygons
+from ..raster.windows import Tiling, ahead
+from ..vector import create_layer, read_polygons
 from .coverage import coverage
 
 WINDOW_SIDE = 1024
@@ -75,28 +73,43 @@ class Zones:
         index, tiling = shapely.STRtree(self.shapes), Tiling(self.grid, WINDOW_SIDE, from_corner=True)
         in_pixels = replace(self.grid, transform=Affine.scale(1, -1))
 
-        def load(tile: Tile) -> tuple[Grid, np.ndarray, np.ndarray | None]:
-            part = in_pixels.subgrid(tile.core)
-            rows = index.query(shapely.box(*part.bounds), "intersects")
-            return part, rows, read(tile.core).ravel() if len(rows) else None
+        def batches() -> Iterator[tuple[Grid, np.ndarray, np.ndarray]]:
+            for tile in track(tiling, len(tiling), feedback, "Measuring zones", (0, 0.9)):
+                part = in_pixels.subgrid(tile.core)
+                if len(rows := index.query(shapely.box(*part.bounds), "intersects")):
+                    values, boxes = read(tile.core).ravel(), self._boxes(rows, part)
+                    numbers = np.prod(boxes[:, 2:] - boxes[:, :2] + 1, axis=1).cumsum() // PIXELS_AT_ONCE
+                    yield from ((part, values, rows[numbers == number]) for number in np.unique(numbers))
 
-        def laid(part: Grid, present: np.ndarray, values: np.ndarray) -> Iterator[Piece]:
-            west, south, east, north = part.bounds
-            within = self._bounds[present].clip([west, south] * 2, [east, north] * 2)
-            batches = np.prod(within[:, 2:] - within[:, :2] + 1, axis=1).cumsum() // PIXELS_AT_ONCE
-            covered = np.zeros(len(values), np.float32)
-            for batch in np.unique(batches):
+        def lay(batch: tuple[Grid, np.ndarray, np.ndarray]) -> Piece:
+            part, values, rows = batch
+            shares, boxes = coverage(self.shapes[rows], part), self._boxes(rows, part)
+            whole, depth = (boxes == self._bounds[rows]).all(axis=1), np.ones(len(rows), np.float32) @ shares
+            return Piece(values, rows, shares, self._pixel_areas(boxes), whole, depth)
+
+        def overlaps_once(pieces: Iterator[Piece]) -> Iterator[Piece]:
+            window, covered = None, np.zeros(0)
+            for piece in pieces:
                 stop_if_cancelled(feedback)
-                rows, inside = present[batches == batch], within[batches == batch]
-                shares, areas = coverage(self.shapes[rows], part), self._pixel_areas(inside)
-                before, covered = covered, np.minimum(covered + np.ones(len(rows), np.float32) @ shares, 1)
-                whole = (inside == self._bounds[rows]).all(axis=1)
-                yield Piece(values, rows, shares, areas, whole, (covered - before) * np.float32(areas.mean()))
+                before = covered if piece.values is window else np.float32(0)
+                window, covered = piece.values, np.minimum(before + piece.union, 1)
+                yield replace(piece, union=(covered - before) * np.float32(piece.pixel_areas.mean()))
 
-        steps = track(map(load, tiling), len(tiling), feedback, "Measuring zones", (0, 0.9))
-        pieces = (piece for part, rows, values in steps if values is not None for piece in laid(part, rows, values))
-        with ahead(lambda _: next(pieces, None), count()) as following:
-            yield iter(partial(next, following), None)
+        with ahead(lay, batches(), workers=2) as pieces:
+            yield overlaps_once(pieces)
+
+    def fields(self, known: np.ndarray, measured: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Each zone's area, the share that is `known`, and what was `measured` there, which is NaN if none is."""
+        fields = {"area_m2": self.areas, "valid_pct": percent(known, self.areas).clip(max=100)}
+        return fields | {name: np.where(known > 0, values, np.nan) for name, values in measured.items()}
+
+    def write(self, path: str, fields: Mapping[str, np.ndarray], facts: Mapping[str, str], feedback: Feedback) -> None:
+        with create_layer(path, "MultiPolygon", self.grid.crs, facts, feedback) as layer:
+            layer.append(self.geometries, {name: values.round(2) for name, values in fields.items()})
+
+    def _boxes(self, rows: np.ndarray, part: Grid) -> np.ndarray:
+        west, south, east, north = part.bounds
+        return self._bounds[rows].clip([west, south] * 2, [east, north] * 2)
 
     def _pixel_areas(self, bounds: np.ndarray) -> np.ndarray:
         x, y = ((bounds[:, :2] + bounds[:, 2:]) / 2).T

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.stats import t as student
+from scipy.special import stdtrit
 
 from ..errors import InputError
 from ..jobs import FewShotJob
@@ -87,7 +87,7 @@ def _half_widths(land: Landscape, estimate: Estimate, observed: np.ndarray, weig
 
     known = ~np.isnan(estimate.left_out)
     weights, errors = weights[known], ((estimate.left_out - observed) / spread(estimate.left_out))[known]
-    plots = weights.sum() ** 2 / np.sum(weights**2) if known.any() else 0
+    plots = auto.effective_size(weights) if known.any() else 0
     squares = plots * np.average(errors**2, weights=weights) if known.any() else 0
     if (prior := land.prior(land.plots)) is not None:
         guess = max(
@@ -96,4 +96,4 @@ def _half_widths(land: Landscape, estimate: Estimate, observed: np.ndarray, weig
         plots, squares = plots + PRIOR_PLOTS, squares + PRIOR_PLOTS * guess**2
     if not plots:
         return np.full(len(estimate.values), np.nan)
-    return student.ppf((1 + CONFIDENCE) / 2, plots) * math.sqrt(squares / plots) * spread(estimate.values)
+    return stdtrit(plots, (1 + CONFIDENCE) / 2) * math.sqrt(squares / plots) * spread(estimate.values)

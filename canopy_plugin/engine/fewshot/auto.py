@@ -34,6 +34,11 @@ def representation(land: Landscape, support: Support) -> np.ndarray:
     return EVEN_SHARE + (1 - EVEN_SHARE) * shares * len(shares)
 
 
+def effective_size(weights: np.ndarray) -> float:
+    """How many equally weighted plots would say as much."""
+    return float(weights.sum() ** 2 / np.sum(weights**2))
+
+
 def candidates(land: Landscape, support: Support, weights: np.ndarray, neighbours: int, voters: int) -> list[Candidate]:
     plots, known, values, found = land.plots, support.signals, support.values, []
     priors = land.prior(plots), land.prior(known)
@@ -77,7 +82,7 @@ def blend(
     """The blend, and each candidate's share in it."""
     left_out = land.target.clip(np.column_stack([option.estimate.left_out for option in options]))
     squares = weights[:, None] * (left_out - support.values[:, None]) ** 2
-    effective = weights.sum() ** 2 / np.sum(weights**2)
+    effective = effective_size(weights)
     log_odds = np.log([option.odds for option in options])
 
     def shares_given(errors: np.ndarray) -> np.ndarray:

@@ -22,7 +22,8 @@ class WithBrightness:
     """An encoder with one more feature, the last: the grey level."""
 
     def __init__(self, encoder: Encoder) -> None:
-        self._encoder, self.resolution, self.dense = encoder, encoder.resolution, encoder.dense
+        self._encoder, self.device, self.credits = encoder, encoder.device, encoder.credits
+        self.resolution, self.dense = encoder.resolution, encoder.dense
 
     def tiling(self, grid: Grid) -> Tiling:
         return self._encoder.tiling(grid)

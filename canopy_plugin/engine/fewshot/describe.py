@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import shapely
+from rasterio.windows import Window
 from scipy import sparse
 
 from ..assessment.coverage import coverage
 from ..feedback import Feedback, track
 from ..matching.onthefly import ModelView
+from ..models.device import side_by_side
 from ..raster.grid import Grid
 from ..raster.imagery import Imagery
 from ..raster.resample import Pixels
@@ -39,7 +42,7 @@ class Described:
 def describe(
     plots: np.ndarray, imagery: Imagery, encoder: Encoder, feedback: Feedback, recolour: Recolour = lambda rgb: rgb
 ) -> Described:
-    """`plots` are in the imagery's metric CRS. Only windows that hold some are read."""
+    """`plots` are in the imagery's metric CRS. Only the ground near them is read."""
     whole = imagery.metric_grid(encoder.resolution)
     read_part = ModelView(imagery, encoder.dense, feedback).read if encoder.dense else imagery.read
     areas = shapely.area(plots) / whole.transform.a**2  # in pixels
@@ -48,17 +51,25 @@ def describe(
         return Described(means, pixels, pixels)
     grid = around
 
-    def read(tile: Tile) -> tuple[Tile, np.ndarray, Pixels | None]:
-        present = index.query(shapely.box(*grid.subgrid(tile.core).bounds))
-        return tile, present, read_part(grid.subgrid(tile.context)) if len(present) else None
+    def under(window: Window) -> np.ndarray:
+        return index.query(shapely.box(*grid.subgrid(window).bounds))
+
+    def read(tile: Tile) -> list[tuple[Tile, Pixels]]:
+        parts = tiling.trimmed(tile, _boxes(plots[under(tile.core)], grid.subgrid(tile.core)))
+        seen = ((part, *read_part(grid.subgrid(part.context))) for part in parts)
+        return [(part, (recolour(rgb), valid)) for part, rgb, valid in seen if valid[part.core_in_context].any()]
+
+    def pool(parts: list[tuple[Tile, Pixels]]) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        return [
+            (present, *_pool(coverage(plots[present], grid.subgrid(part.core)), encoder(window), window[1], part))
+            for part, window in parts
+            for present in [under(part.core)]
+        ]
 
     tiling = encoder.tiling(grid)
-    with ahead(read, tiling) as windows:
-        for tile, present, window in track(windows, len(tiling), feedback, "Reading the plots", (0, 0.9)):
-            if window is None or not window[1][tile.core_in_context].any():
-                continue
-            maps = encoder((recolour(window[0]), window[1]))
-            sums, weights = _pool(coverage(plots[present], grid.subgrid(tile.core)), maps, window[1], tile)
+    with ahead(read, tiling) as windows, side_by_side(pool, windows, len(tiling), encoder.device) as pooled:
+        steps = track(pooled, len(tiling), feedback, "Reading the plots", (0, 0.9))
+        for present, sums, weights in chain.from_iterable(steps):
             if not means.shape[1]:
                 means = np.zeros((len(plots), sums.shape[1]), np.float16)
             # A running mean, which 16 bits can hold for a million plots, as they could not a sum.
@@ -74,20 +85,27 @@ def _around(plots: np.ndarray, grid: Grid) -> Grid | None:
     return grid.overlap(tuple(shapely.total_bounds(plots) + margin), grid.crs)
 
 
+def _boxes(plots: np.ndarray, grid: Grid) -> np.ndarray:
+    """The pixels that the plots' bounding boxes touch."""
+    west, south, east, north = shapely.bounds(plots).T
+    corners = np.vstack([np.floor(~grid.transform @ (west, north)), np.ceil(~grid.transform @ (east, south))])
+    touched = np.zeros((grid.height, grid.width), bool)
+    for left, top, right, bottom in corners.T.clip(0).astype(int).tolist():
+        touched[top:bottom, left:right] = True
+    return touched
+
+
 def _pool(
     shares: sparse.csr_array, maps: list[np.ndarray], valid: np.ndarray, tile: Tile
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sums of features, and of valid pixels. `shares` is (plot, pixel of the tile's core)."""
-    top, left = (span.start for span in tile.core_in_context)
-    rows, columns = np.divmod(shares.indices, tile.core.width)
-    rows, columns = rows + top, columns + left
-    weights, by_stride, sums = shares.data * valid[rows, columns], dict[int, sparse.csr_array](), []
+    rows, columns = (np.arange(span.start, span.stop, dtype=np.int32) for span in tile.core_in_context)
+    weights = valid[tile.core_in_context].astype(np.float32).ravel()
+    starts, by_stride, sums = np.arange(len(weights) + 1, dtype=np.int32), dict[int, sparse.csr_array](), []
     for features in maps:
         height, width, depth = features.shape
         if (stride := valid.shape[0] // height) not in by_stride:
-            cells = rows // stride * width + columns // stride
-            matrix = sparse.csr_array((weights, cells, shares.indptr), (shares.shape[0], height * width), copy=True)
-            matrix.sum_duplicates()
-            by_stride[stride] = matrix
+            cells = (rows[:, None] // stride * width + columns // stride).ravel()
+            by_stride[stride] = shares @ sparse.csr_array((weights, cells, starts), (len(weights), height * width))
         sums.append(by_stride[stride] @ features.reshape(-1, depth))
-    return np.hstack(sums), matrix.sum(axis=1)
+    return np.hstack(sums), shares @ weights

@@ -1,5 +1,6 @@
 """Frozen networks that turn a window of imagery into maps of features."""
 
+import threading
 from typing import Protocol
 
 import cv2
@@ -25,6 +26,8 @@ TIMM_SIDE, TIMM_RESOLUTION = 224, 0.25  # so a window is 56 m, near the paper's 
 
 class Encoder(Protocol):
     resolution: float
+    device: torch.device
+    credits: tuple[str, ...]
     dense: Model | None  # if there is one, the first three features are its cover, volume and tree tops
 
     def tiling(self, grid: Grid) -> Tiling: ...
@@ -40,24 +43,24 @@ class DenseEncoder:
         if not isinstance(model.network, LightUNet):
             raise InputError("Few-shot models take their features from a model like fast, not like accurate.")
         self.dense: Model | None = model
-        self.resolution = model.info.resolution
+        self.resolution, self.device, self.credits = model.info.resolution, device, model.info.credits
         self._predictor = Predictor(model, device, choose_dtype(device))
-        self._tapped: list[Tensor] = []
+        self._tapped = threading.local()  # windows run side by side
         for name in TAPPED_LAYERS:
             layer = self._predictor.network.get_submodule(name)
-            layer.register_forward_hook(lambda layer, inputs, output: self._tapped.append(output.relu()))
+            layer.register_forward_hook(lambda layer, inputs, output: self._tapped.maps.append(output.relu()))
 
     def tiling(self, grid: Grid) -> Tiling:
         return self._predictor.network.tiling(grid, DENSE_WINDOW)
 
     def __call__(self, window: Pixels) -> list[np.ndarray]:
-        self._tapped.clear()
+        self._tapped.maps = []
         ((probability, height),) = self._predictor([window])
         canopy = probability >= self._predictor.info.threshold
         surface = cv2.GaussianBlur(np.nan_to_num(probability * height), (0, 0), 0.7)
         tops = canopy & (surface == cv2.dilate(surface, np.ones((round(TOP_SPACING / self.resolution) | 1,) * 2)))
         own = np.dstack([canopy, np.where(canopy, height, 0), tops * np.float32(1e4 / self.resolution**2)])
-        return [own, *(_as_map(features[0]) for features in self._tapped)]
+        return [own, *(_as_map(features[0]) for features in self._tapped.maps)]
 
 
 class TimmEncoder:
@@ -71,7 +74,8 @@ class TimmEncoder:
 
         from ..models.download import IMAGENET
 
-        source, self._device, self._dtype = IMAGENET[name], device, choose_dtype(device)
+        source, self.device, self._dtype = IMAGENET[name], device, choose_dtype(device)
+        self.credits: tuple[str, ...] = (source.credit,)
         self._network = timm.create_model(
             source.repository.removeprefix("timm/"),
             pretrained=True,
@@ -90,7 +94,7 @@ class TimmEncoder:
     def __call__(self, window: Pixels) -> list[np.ndarray]:
         rgb, valid = window
         image = torch.from_numpy((rgb - self._mean) / self._std * valid[..., None]).permute(2, 0, 1)
-        return [_as_map(self._network(image[None].to(self._device, self._dtype))[0][0])]
+        return [_as_map(self._network(image[None].to(self.device, self._dtype))[0][0])]
 
 
 def dense_estimates(descriptors: np.ndarray) -> dict[str, np.ndarray]:

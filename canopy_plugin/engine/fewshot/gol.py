@@ -54,7 +54,7 @@ def _metric(distances: Tensor, ranks: Tensor) -> Tensor:
     return terms.sum() / max(len(ranks) * (len(ranks) - 1), 1)
 
 
-def equal_groups(values: Tensor, groups: int = RANKS) -> Tensor:
+def equal_groups(values: Tensor) -> Tensor:
     """Each value's group, of equally wide ones between the 1st and 99th percentiles."""
     low, high = values.quantile(values.new_tensor([0.01, 0.99])).tolist()
-    return torch.bucketize(values, torch.linspace(low, high, groups + 1, dtype=values.dtype)[1:-1], right=True)
+    return torch.bucketize(values, torch.linspace(low, high, RANKS + 1, dtype=values.dtype)[1:-1], right=True)

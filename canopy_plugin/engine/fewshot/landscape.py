@@ -4,17 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import rankdata
 
 from .encoders import dense_estimates
 from .headfile import FewShotModel
-from .heads import Head, Regressor, unit
+from .heads import CHUNK, Head, Regressor, unit
 from .mdr import Graph
 from .targets import Target
 
 COMPONENTS = 12
 SAMPLE = 1500
-CHUNK = 50_000
 POSITION_WEIGHT, ESTIMATE_WEIGHT, LOOKS_WEIGHT = 6, 0.3, 0.15
 
 
@@ -119,7 +117,8 @@ class Landscape:
     @cached_property
     def _quantiles(self) -> tuple[np.ndarray, np.ndarray]:
         values = np.sort(self._order(self.plots)[self.sample])
-        return values, rankdata(values) / len(values)
+        ranks = (values.searchsorted(values) + values.searchsorted(values, "right") + 1) / 2  # ties share theirs
+        return values, ranks / len(values)
 
     def _order(self, signals: Signals) -> np.ndarray:
         prior = self.prior(signals)

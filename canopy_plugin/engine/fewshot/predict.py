@@ -6,7 +6,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..feedback import Feedback
-from ..files import check_writable
 from ..jobs import FewShotJob, Results
 from ..provenance import provenance
 from ..vector import create_layer
@@ -18,8 +17,6 @@ FEW = 10
 
 
 def run(job: FewShotJob, feedback: Feedback) -> Results:
-    if job.report:
-        check_writable(job.report, feedback)
     site = open_site(job, feedback)
     land = site.landscape(job, feedback)
     labelled = read_support(job, site, land, feedback)

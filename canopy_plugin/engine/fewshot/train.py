@@ -10,7 +10,7 @@ import torch
 
 from ..errors import InputError
 from ..feedback import Feedback
-from ..files import check_writable, write_whole
+from ..files import write_whole
 from ..jobs import Results, TrainFewShotJob
 from ..models import stored
 from ..models.device import choose_device
@@ -49,7 +49,6 @@ class Examples:
 
 
 def run(job: TrainFewShotJob, feedback: Feedback) -> Results:
-    check_writable(job.output, feedback)
     name = "own" if job.model_file or job.encoder == "fast" else job.encoder
     source = stored.locate("fast", job.model_file)
     encoder = headfile.open_encoder(name, source, job.encoder_folder, choose_device(job.device), feedback)
@@ -65,7 +64,7 @@ def run(job: TrainFewShotJob, feedback: Feedback) -> Results:
         told = f"On {held_out.sum()} held-out plots, {kind} has an R² of {score:.2f}."
         feedback.info(told) if score > 0 else feedback.warn(f"{told} That is no better than their mean.")
 
-    credits = (*(encoder.dense.info.credits if encoder.dense else ()), *filter(None, [job.credits]))
+    credits = (*encoder.credits, *filter(None, [job.credits]))
     info = FewShotInfo(name, examples.views.shape[2], target.per_area, credits=credits, validation={"r2": scores})  # type: ignore[arg-type]
     model = FewShotModel(info, {target.name: fit_heads(examples, kinds, job.steps, job.seed, feedback)})
     write_whole(job.output, headfile.serialise(model, encoder), feedback)

@@ -6,6 +6,7 @@ QGIS's process imports this package, so it uses the standard library alone.
 from .assessment import (
     CHOICES_FIELD,
     LABEL_FIELD,
+    LABELS_AT_STAKE,
     STRATA_FIELD,
     CanopyChangeJob,
     EstimateAreaJob,

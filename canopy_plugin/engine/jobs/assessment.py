@@ -9,6 +9,7 @@ from .base import GEOTIFF, MIN_HEIGHT, Job, check_distinct, check_suffix
 from .inputs import Points, Polygons, Raster
 
 LABEL_FIELD, CHOICES_FIELD, STRATA_FIELD = "label", "choices", "strata"  # of sample points
+LABELS_AT_STAKE = "{} holds labelled points, which would be lost. Choose another file name."
 
 
 @dataclass(frozen=True)

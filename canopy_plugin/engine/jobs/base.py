@@ -19,6 +19,10 @@ PRECISIONS = ("auto", "full", "half")
 BUNDLED_MODELS = ("fast", "accurate")
 STARTING_POINTS = (*BUNDLED_MODELS, "imagenet", "scratch")
 UNITS = ("auto", "metres", "feet")
+OUTPUT_FIELDS = (
+    *("output", "cover", "height", "probability", "uncertainty", "dtm", "dsm"),
+    *("tops", "crowns", "by_zone", "report"),
+)
 
 LIMITS: dict[str, tuple[float, float]] = {
     "window_size": (64, 2048),
@@ -66,11 +70,18 @@ class Job:
 
     runner: ClassVar[str]
 
+    @property
+    def outputs(self) -> dict[str, str]:
+        """The files that are asked for, by field."""
+        return {name: path for name in OUTPUT_FIELDS if (path := getattr(self, name, None))}
+
     def __post_init__(self) -> None:
         for name, (low, high) in LIMITS.items():
             value = getattr(self, name, None)
             if value is not None and not low <= value <= high:
                 raise InputError(f"{name.upper()} is {value}, but must be from {low} to {high}.")
+        if report := getattr(self, "report", None):
+            check_suffix(report, ".html", ".htm")  # which no input has, so none is overwritten
 
 
 def check_distinct(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
@@ -84,10 +95,6 @@ def check_distinct(outputs: Iterable[str | None], inputs: Iterable[str | None]) 
         if clash := taken.get(identity(path)):
             raise OutputError(f"The output {path} is also {clash}. Choose another file name.")
         taken[identity(path)] = "another output"
-
-
-def wanted(**paths: str | None) -> dict[str, str]:
-    return {name: path for name, path in paths.items() if path}
 
 
 def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:

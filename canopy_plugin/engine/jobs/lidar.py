@@ -14,7 +14,6 @@ from .base import (
     check_choice,
     check_distinct,
     check_suffix,
-    wanted,
 )
 from .inputs import Cloud, Polygons, Raster
 
@@ -45,10 +44,6 @@ class LidarChmJob(Job):
         for path in self.outputs.values():
             check_suffix(path, *GEOTIFF)
         check_distinct(self.outputs.values(), [cloud.path for cloud in self.clouds])
-
-    @property
-    def outputs(self) -> dict[str, str]:
-        return wanted(output=self.output, dtm=self.dtm, dsm=self.dsm)
 
 
 @dataclass(frozen=True)
@@ -104,10 +99,6 @@ class DetectTreesJob(TreeSearch):
         for path in self.outputs.values():
             check_suffix(path, ".gpkg")
         check_distinct(self.outputs.values(), [self.canopy.path])
-
-    @property
-    def outputs(self) -> dict[str, str]:
-        return wanted(tops=self.tops, crowns=self.crowns)
 
 
 @dataclass(frozen=True)

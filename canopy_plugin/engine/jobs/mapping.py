@@ -17,7 +17,6 @@ from .base import (
     check_choice,
     check_distinct,
     check_suffix,
-    wanted,
 )
 from .inputs import Area, Raster
 from .matching import MATCHINGS, METHODS, SCOPES
@@ -62,10 +61,6 @@ class PredictJob(Job):
         for path in self.outputs.values():
             check_suffix(path, *GEOTIFF)
         check_distinct(self.outputs.values(), [self.image.path, self.model_file])
-
-    @property
-    def outputs(self) -> dict[str, str]:
-        return wanted(cover=self.cover, height=self.height, probability=self.probability, uncertainty=self.uncertainty)
 
 
 @dataclass(frozen=True)

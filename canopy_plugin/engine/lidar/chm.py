@@ -12,7 +12,6 @@ from rasterio.windows import Window
 from .. import cluster
 from ..errors import InputError
 from ..feedback import Feedback, track
-from ..files import check_writable
 from ..jobs import LidarChmJob, Results
 from ..provenance import provenance
 from ..raster import output
@@ -31,8 +30,6 @@ MAX_PIXELS = 10**11
 
 
 def run(job: LidarChmJob, feedback: Feedback) -> Results:
-    for path in job.outputs.values():
-        check_writable(path, feedback)
     files = list_files(cluster.anchored(job).clouds, job.z_unit)
     if not files:
         raise InputError(f"{job.clouds[0]} has no points. Choose another point cloud.")

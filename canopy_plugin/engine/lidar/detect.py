@@ -49,5 +49,7 @@ def run(job: DetectTreesJob, feedback: Feedback) -> Results:
             for name, layer in layers.items():
                 layer.append(geometries[name], fields)
             count += len(area)
+        for layer in layers.values():
+            layer.flush()  # so that neither takes its place unless both are whole
     feedback.info(f"Found {count:,} trees.")
     return {**job.outputs, "count": count}

@@ -29,16 +29,15 @@ TOO_DARK = 45  # of 255, in both red and near infrared: haze and noise then deci
 
 def run(job: MakeLabelsJob, feedback: Feedback) -> Results:
     with (
-        CanopyRaster(job.heights, job.min_height) as heights,
+        CanopyRaster(job.heights, job.min_height, any_heights=True) as heights,
         Imagery(job.image, job.bands) as imagery,
     ):
         check_distinct([job.output], [*heights.dataset.files, *imagery.dataset.files])
         heights.metres_per_unit = _unit(job, heights, feedback)
-        heights.taken_as_heights = True
         heights.require_heights()
         heights.check_open_ground()
         is_canopy = heights.dataset.descriptions[0] == output.HEIGHT.description  # one of ours: it has no roofs
-        grid, infrared = imagery.grid, _infrared_band(job, imagery, is_canopy, feedback)
+        grid, infrared = imagery.checked_size(imagery.grid), _infrared_band(job, imagery, is_canopy, feedback)
         shared = imagery.metric_grid(1).overlap(heights.grid.bounds, heights.grid.crs)
         if shared is None:
             raise InputError(f"{job.heights} and {job.image} do not overlap. Check their extents and CRSs.")
@@ -68,7 +67,7 @@ def run(job: MakeLabelsJob, feedback: Feedback) -> Results:
         ):
             for tile, canopy in track(labelled, len(tiling), feedback, "Labelling", (0, 0.95)):
                 writer.write(job.output, canopy, tile.core)
-                known, trees = known + int(np.sum(canopy >= 0)), trees + int(np.sum(canopy > 0))
+                known, trees = known + int(np.count_nonzero(canopy >= 0)), trees + int(np.count_nonzero(canopy > 0))
             if not known:
                 raise InputError(f"No pixel is valid in both {job.heights} and {job.image}. Check their nodata values.")
     if trees == known:

@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from ..assessment.zonal import zonal_sums
+from ..assessment.coverage import coverage
 from ..errors import InputError
 from ..feedback import Feedback, track
 from ..jobs import MIN_HEIGHT, LabelPlotsJob, Results
@@ -71,19 +71,22 @@ def _measure(plots: np.ndarray, canopy: CanopyRaster, finder: TreeFinder, feedba
     index, totals = shapely.STRtree(plots), np.zeros((5, len(plots)))
     min_height = finder.search.min_height
 
-    def read(tile: Tile) -> tuple[Tile, np.ndarray, np.ndarray | None]:
-        present = index.query(shapely.box(*finder.grid.subgrid(tile.core).bounds))
-        return tile, present, canopy.read_heights(finder.grid.subgrid(tile.context)) if len(present) else None
+    def measure(window: tuple[Tile, np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        tile, present, heights = window
+        core = heights[tile.core_in_context].ravel()
+        planes = np.column_stack([core >= 0, core > 0, np.fmax(core, 0), core >= min_height]).astype(np.float64)
+        tops = finder.tops(np.where(heights < min_height, 0, heights), tile).points()
+        return present, coverage(plots[present], finder.grid.subgrid(tile.core)) @ planes, tops
 
-    with ahead(read, finder.tiling) as windows:
-        for tile, present, heights in track(windows, len(finder.tiling), feedback, "Measuring plots"):
-            if heights is None:
-                continue
-            core = heights[tile.core_in_context]
-            planes = [core >= 0, core > 0, np.nan_to_num(core), core >= min_height]
-            totals[:4, present] += zonal_sums(plots[present], planes, finder.grid.subgrid(tile.core))
-            tops = finder.tops(np.where(heights < min_height, 0, heights), tile).points()
+    def under(tile: Tile) -> np.ndarray:
+        return index.query(shapely.box(*finder.grid.subgrid(tile.core).bounds))
+
+    tiles = [tile for tile in finder.tiling if len(under(tile))]
+    windows = ((tile, under(tile), canopy.read_heights(finder.grid.subgrid(tile.context))) for tile in tiles)
+    with ahead(measure, windows, workers=2) as measured:
+        for present, sums, tops in track(measured, len(tiles), feedback, "Measuring plots"):
+            totals[:4, present] += sums.T
             # A nudge, so that a top right on the border of two plots is counted in one of them.
             nudged = shapely.transform(tops, lambda xy: xy + np.array([1e-5, 1.7e-5]))
-            totals[4] += np.bincount(index.query(nudged, "intersects")[1], minlength=len(plots))
+            np.add.at(totals[4], index.query(nudged, "intersects")[1], 1)
     return totals

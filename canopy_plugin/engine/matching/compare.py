@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -10,15 +11,15 @@ import numpy as np
 from ..assessment.scores import Tally, without_nan
 from ..errors import InputError
 from ..feedback import Feedback, stop_if_cancelled, track
-from ..files import check_writable
 from ..jobs import METHODS, CompareMatchingJob, Results
 from ..models import modelfile, stored
-from ..models.device import choose_device, choose_dtype
+from ..models.device import choose_device, choose_dtype, side_by_side
 from ..models.predictor import Predictor
 from ..provenance import provenance
 from ..raster.canopy import Canopy, CanopyRaster
 from ..raster.grid import Grid
 from ..raster.imagery import Imagery
+from ..raster.resample import Pixels
 from ..raster.windows import Tile, Tiling
 from ..training.patches import Patch, pair_by_overlap
 from .onthefly import ModelView, with_matching
@@ -36,8 +37,6 @@ class Trial:
 
 
 def run(job: CompareMatchingJob, feedback: Feedback) -> Results:
-    if job.report:
-        check_writable(job.report, feedback)
     model = modelfile.load(stored.locate(job.model, job.model_file), job.encoder_folder, feedback)
     device = choose_device(job.device)
     predictor = Predictor(model, device, choose_dtype(device))
@@ -52,8 +51,10 @@ def run(job: CompareMatchingJob, feedback: Feedback) -> Results:
         for number, method in enumerate(methods := ("none", *METHODS)):
             view = ModelView(imagery, with_matching(model, method, job.scope, job.strength), feedback)
             span = number / len(methods), (number + 1) / len(methods)
-            steps = track(sample, len(sample), feedback, f"Trying {method}", span)
-            trials[method] = _trial(view, grid, steps, predictor, labels.has_heights)
+            seen = ((tile, view.read(grid.subgrid(tile.context)), truth) for tile, truth in sample)
+            with side_by_side(partial(_predict, predictor, grid), seen, len(sample), device) as mapped:
+                steps = track(mapped, len(sample), feedback, f"Trying {method}", span)
+                trials[method] = _trial(steps, model.info.threshold, labels.has_heights)
             view.report()
 
     cover, height = best_methods({method: trial.scores for method, trial in trials.items()})
@@ -93,15 +94,17 @@ def _labelled(
             yield tiling[index], patch.labels
 
 
-def _trial(
-    view: ModelView, grid: Grid, sample: Iterator[tuple[Tile, Canopy]], predictor: Predictor, heights: bool
-) -> Trial:
+def _predict(predictor: Predictor, grid: Grid, window: tuple[Tile, Pixels, Canopy]) -> tuple[Patch, Canopy]:
+    tile, (rgb, valid), truth = window
+    core = tile.core_in_context
+    predicted = Canopy(*(plane[core] for plane in predictor([(rgb, valid)])[0]))
+    return Patch.of((rgb[core], valid[core]), truth, grid.subgrid(tile.core)), predicted
+
+
+def _trial(mapped: Iterator[tuple[Patch, Canopy]], threshold: float, heights: bool) -> Trial:
     tally, examples = Tally(heights), list[tuple[Patch, Canopy]]()
-    for tile, truth in sample:
-        rgb, valid = view.read(grid.subgrid(tile.context))
-        core = tile.core_in_context
-        predicted = Canopy(*(plane[core] for plane in predictor([(rgb, valid)])[0]))
-        tally.add(predicted, truth, predictor.info.threshold)
+    for patch, predicted in mapped:
+        tally.add(predicted, patch.labels, threshold)
         if len(examples) < EXAMPLES:
-            examples.append((Patch.of((rgb[core], valid[core]), truth, grid.subgrid(tile.core)), predicted))
+            examples.append((patch, predicted))
     return Trial(tally.scores(), examples)

@@ -8,7 +8,6 @@ import numpy as np
 from .. import cluster
 from ..errors import InputError
 from ..feedback import Feedback, track
-from ..files import check_writable
 from ..jobs import MatchJob, Results, check_distinct
 from ..models import stored
 from ..provenance import provenance
@@ -42,7 +41,6 @@ class Recolourer:
 
 
 def run(job: MatchJob, feedback: Feedback) -> Results:
-    check_writable(job.output, feedback)
     with Imagery(job.image, job.bands) as imagery:
         check_distinct([job.output], imagery.dataset.files)
         recolour = Recolourer(job, imagery, feedback)
@@ -61,7 +59,6 @@ def run(job: MatchJob, feedback: Feedback) -> Results:
             if not matcher.choices:
                 raise InputError(f"{job.image} has no valid pixels at all. Check its nodata value and transparency.")
             writer.tag(facts := matcher.report())
-            feedback.status("Building overviews")
     return {"output": job.output, "matched_to": facts["matched_to"], "entropy_loss": float(facts["entropy_loss"])}
 
 

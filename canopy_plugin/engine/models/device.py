@@ -1,11 +1,16 @@
 """Where a network runs, and in what precision."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 import torch
 
 from ..errors import InputError
+from ..raster.windows import ahead
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 CPU_WORKERS = 2  # each holds the activations of a whole window
 
@@ -34,15 +39,18 @@ def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
 
 
 @contextmanager
-def shared_cores(device: torch.device, windows: int) -> Iterator[int]:
-    """How many windows to run at once, with torch's threads divided among them for the block.
+def side_by_side(
+    compute: Callable[[A], B], items: Iterable[A], count: int, device: torch.device
+) -> Iterator[Iterator[B]]:
+    """As `ahead`, for `count` windows that go through a network, with torch's threads divided among them.
 
     One window across all cores stalls at every layer whenever reading or writing borrows a core.
     """
     threads = torch.get_num_threads()
-    workers = min(CPU_WORKERS, threads, windows) if device.type == "cpu" else 1
+    workers = min(CPU_WORKERS, threads, max(count, 1)) if device.type == "cpu" else 1
     torch.set_num_threads(threads // workers)
     try:
-        yield workers
+        with ahead(compute, items, workers) as results:
+            yield results
     finally:
         torch.set_num_threads(threads)

@@ -19,8 +19,9 @@ CUDA_BATCH = 4
 
 def centre(rgb: Tensor, valid: Tensor, info: ModelInfo, dtype: torch.dtype = torch.float32) -> Tensor:
     """A channels-last batch less its mean, with invalid pixels at 0: the same as beyond an image's edge."""
-    image = rgb.to(dtype).sub_(torch.tensor(info.mean, dtype=dtype, device=rgb.device))
-    return image.mul_(valid[..., None]).permute(0, 3, 1, 2)
+    # Against a whole row of means, since broadcasting three numbers is many times slower.
+    image = rgb.to(dtype).sub_(torch.tensor(info.mean, dtype=dtype, device=rgb.device).repeat(rgb.shape[2], 1))
+    return (image if valid.all() else image.mul_(valid[..., None])).permute(0, 3, 1, 2)
 
 
 class Predictor:

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from rasterio.windows import Window, intersect
 
@@ -11,7 +12,7 @@ from ..feedback import Feedback
 from ..jobs import MIN_HEIGHT, Raster
 from ..units import LOWEST, TALLEST, implied_vertical_unit
 from .grid import Grid
-from .output import CHANGE, PROBABILITY
+from .output import CHANGE, PROBABILITY, SURFACE, TERRAIN
 from .resample import Pixels, resample
 from .source import Source
 from .windows import overlap
@@ -22,6 +23,12 @@ UNIT_NAMES = {
     "cm": 0.01,
 }
 MAX_CLASSES = 12
+NOT_CANOPY = {  # Canopy's other rasters, by their band's description
+    PROBABILITY.description: "probabilities",
+    CHANGE.description: "classes of change",
+    TERRAIN.description: "the ground's elevation",
+    SURFACE.description: "the elevation of everything, roofs and ground too",
+}
 
 
 class Canopy(NamedTuple):
@@ -32,12 +39,12 @@ class Canopy(NamedTuple):
 
 
 class CanopyRaster(Source):
-    """A canopy raster, or a 0/1 cover raster, which has no heights."""
+    """A canopy raster, or a 0/1 cover raster, which has no heights. `any_heights` admits those that look odd."""
 
-    def __init__(self, raster: Raster, min_height: float = MIN_HEIGHT) -> None:
+    def __init__(self, raster: Raster, min_height: float = MIN_HEIGHT, any_heights: bool = False) -> None:
+        self.min_height, self._any_heights = min_height, any_heights
         super().__init__(raster)
-        self.min_height = min_height
-        self.metres_per_unit, self.taken_as_heights = self.declared_unit or 1.0, bool(self.declared_unit)
+        self.metres_per_unit = self.declared_unit or 1.0
 
     @property
     def declared_unit(self) -> float | None:
@@ -55,7 +62,10 @@ class CanopyRaster(Source):
         (stored,), known = self._read_bands((1,), window)
         height = self._metres(stored)
         known &= (height >= LOWEST) & (height <= TALLEST)
-        found = np.where(height >= self.min_height, height, 0) if self.has_heights else (stored == 1).astype(np.float32)
+        if self.has_heights:
+            found = cv2.threshold(height, float(np.nextafter(np.float32(self.min_height), 0)), 0, cv2.THRESH_TOZERO)[1]
+        else:
+            found = (stored == 1).astype(np.float32)
         found[~known] = np.nan
         return found
 
@@ -90,7 +100,7 @@ class CanopyRaster(Source):
 
     def read(self, target: Grid) -> Canopy:
         if (heights := self._in_place(target)) is not None:
-            return Canopy(np.sign(heights), np.where((heights > 0) & self.has_heights, heights, np.nan))
+            return Canopy(np.sign(heights), _positive(heights) if self.has_heights else np.full_like(heights, np.nan))
         (cover, volume), known = resample(self._read_window, 2, self.grid, target)
         height = np.full_like(cover, np.nan)
         np.divide(volume, cover, out=height, where=(cover > 0) & self.has_heights)
@@ -108,7 +118,7 @@ class CanopyRaster(Source):
         plausible = stored[(heights >= LOWEST) & (heights <= TALLEST)]
         if plausible.size and (plausible == 1).all():
             return False
-        if not self.taken_as_heights and (
+        if not (self._any_heights or self.declared_unit) and (
             kind := _other_than_heights(plausible if self.dataset.scales[0] == 1 else heights)
         ):
             raise InputError(
@@ -123,6 +133,8 @@ class CanopyRaster(Source):
         if window is None or not intersect(window, self.grid.window):
             return None
         inside, place = overlap(window, self.grid.window)
+        if inside == window:
+            return self.read_own(window)
         heights = np.full((target.height, target.width), np.nan, np.float32)
         heights[place] = self.read_own(inside)
         return heights
@@ -132,17 +144,25 @@ class CanopyRaster(Source):
         return np.stack([found > 0, np.fmax(found, 0)]), found >= 0
 
     def _metres(self, stored: np.ndarray) -> np.ndarray:
+        scale, offset, unit = self.dataset.scales[0], self.dataset.offsets[0], self.metres_per_unit
         with np.errstate(over="ignore"):
-            return (stored.astype(np.float32) * self.dataset.scales[0] + self.dataset.offsets[0]) * self.metres_per_unit
+            values = stored.astype(np.float32, copy=False)
+            return values if (scale, offset, unit) == (1, 0, 1) else (values * scale + offset) * unit
 
     def _check_bands(self) -> None:
         way_out = "Use a canopy height raster, or a cover raster of 0 and 1."
         if self.dataset.count != 1:
             raise InputError(f"{self.raster} has {self.dataset.count} bands, not one. {way_out}")
-        if self.dataset.descriptions[0] == PROBABILITY.description:
-            raise InputError(f"{self.raster} holds probabilities. {way_out}")
-        if self.dataset.descriptions[0] == CHANGE.description:
-            raise InputError(f"{self.raster} holds classes of change. {way_out}")
+        description = self.dataset.descriptions[0]
+        # The surface of a cloud that was already height above ground does for making labels.
+        if description in NOT_CANOPY and not (self._any_heights and description == SURFACE.description):
+            raise InputError(f"{self.raster} holds {NOT_CANOPY[description]}. {way_out}")
+
+
+def _positive(values: np.ndarray) -> np.ndarray:
+    """With NaN for 0. Dividing is several times faster than choosing."""
+    with np.errstate(invalid="ignore"):
+        return values / np.sign(values)
 
 
 def _other_than_heights(values: np.ndarray) -> str | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from rasterio.windows import Window
 
-from ..jobs import Raster
+from ..jobs import MIN_HEIGHT, Raster
 from .canopy import CanopyRaster
 from .grid import Grid
 from .output import CHANGE
@@ -16,7 +16,7 @@ from .source import Source
 UNKNOWN = 255
 COVER_CLASSES = ("none", "canopy")
 CHANGE_CLASSES = ("none", "kept", "gain", "loss")
-NONE, KEPT, GAIN, LOSS = range(4)
+KEPT, GAIN, LOSS = 1, 2, 3
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class ClassMap:
 
 
 @contextmanager
-def open_classes(raster: Raster, min_height: float) -> Iterator[ClassMap]:
+def open_classes(raster: Raster, min_height: float = MIN_HEIGHT) -> Iterator[ClassMap]:
     with _AnyRaster(raster) as any_raster:
         if any_raster.dataset.descriptions[0] == CHANGE.description:
             yield ClassMap(CHANGE_CLASSES, any_raster.checked_size(any_raster.grid), any_raster.change)
@@ -49,4 +49,4 @@ class _AnyRaster(Source):
 
 
 def _cover(heights: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(heights), np.uint8(UNKNOWN), heights > 0)
+    return (heights > 0) | np.isnan(heights) * np.uint8(UNKNOWN)

@@ -42,8 +42,7 @@ class Imagery(Source):
             values, valid = resample(read, 3, self.grid, target)
             values *= 255 / self.white
             rgb = cv2.convertScaleAbs(cv2.merge(list(np.maximum(values, 0, out=values))))
-        black = cv2.inRange(rgb, np.zeros(3), np.zeros(3))
-        if cv2.countNonZero(black) >= BLANK_SIDE:
+        if valid.any() and cv2.countNonZero(black := cv2.inRange(rgb, np.zeros(3), np.zeros(3))) >= BLANK_SIDE:
             valid &= cv2.morphologyEx(black, cv2.MORPH_OPEN, np.ones((BLANK_SIDE, BLANK_SIDE))) == 0
         return rgb, valid
 
@@ -133,5 +132,6 @@ def _unresampled(read: Reader, window: Window, grid: Grid) -> Pixels:
     if intersect(window, grid.window):
         inside, place = overlap(window, grid.window)
         values, valid[place] = read(inside)
-        rgb[place] = cv2.merge(list(values * valid[place]))
+        if valid.any():
+            rgb[place] = cv2.merge(list(values if valid[place].all() else values * valid[place]))
     return rgb, valid

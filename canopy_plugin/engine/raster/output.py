@@ -17,6 +17,7 @@ from ..files import staged, writing
 from .grid import Grid
 
 BLOCK_SIDE = 256
+THREADS = "ALL_CPUS"  # for writing alone: reading on several, GDAL no longer says which file of a mosaic is damaged
 STALE_SIDECARS = (".aux.xml", ".ovr", ".msk")  # GDAL would apply these to the new file
 
 
@@ -50,16 +51,38 @@ def photo(nodata: int) -> Bands:
 
 
 class RasterWriter:
-    def __init__(self, datasets: Mapping[str, DatasetWriter]) -> None:
-        self._datasets = datasets
+    """Files go by their destinations' paths, though they are written at `partials`."""
+
+    def __init__(self, partials: Mapping[str, Path], feedback: Feedback) -> None:
+        self._partials, self._feedback = partials, feedback
+        self._open: dict[str, tuple[DatasetWriter, Band]] = {}
+
+    def create(self, path: str, bands: Bands, grid: Grid) -> DatasetWriter:
+        bands = bands if isinstance(bands, tuple) else (bands,)
+        with writing(path):
+            self._open[path] = _create(self._partials[path], bands, grid), bands[0]
+        return self._open[path][0]
 
     def write(self, path: str, values: np.ndarray, window: Window) -> None:
         with writing(path):
-            self._datasets[path].write(values.reshape(-1, *values.shape[-2:]), window=window)
+            self._open[path][0].write(values.reshape(-1, *values.shape[-2:]), window=window)
 
     def tag(self, provenance: Mapping[str, str]) -> None:
-        for dataset in self._datasets.values():
+        for dataset, _ in self._open.values():
             dataset.update_tags(**{f"CANOPY_{name.upper()}": value for name, value in provenance.items()})
+
+    def finish(self) -> Mapping[str, Path]:
+        """Make the files whole, and say where they can be read until they take their places."""
+        if self._open:
+            self._feedback.status("Building overviews")
+        while self._open:
+            stop_if_cancelled(self._feedback)
+            path, (dataset, band) = self._open.popitem()
+            with writing(path):
+                dataset.close()
+                _add_overviews(self._partials[path], band)
+                _check_whole(self._partials[path])
+        return self._partials
 
 
 @contextmanager
@@ -67,24 +90,15 @@ def create_rasters(
     files: Mapping[str, Bands], grid: Grid, provenance: Mapping[str, str], feedback: Feedback
 ) -> Iterator[RasterWriter]:
     """Rasters by path. None replaces its destination until all are whole; unwritten pixels are nodata."""
-    bands = {path: its if isinstance(its, tuple) else (its,) for path, its in files.items()}
-    with ExitStack() as renames:
-        partials = {path: renames.enter_context(staged(path, feedback)) for path in bands}
-        with ExitStack() as opened:
-            datasets = {}
-            for path, band in bands.items():
-                with writing(path):
-                    datasets[path] = opened.enter_context(_create(partials[path], band, grid))
-            writer = RasterWriter(datasets)
-            writer.tag(provenance)
-            yield writer
-        for path, band in bands.items():
-            stop_if_cancelled(feedback)
-            with writing(path):
-                _add_overviews(partials[path], band[0])
-                _check_whole(partials[path])
+    with ExitStack() as stack:
+        writer = RasterWriter({path: stack.enter_context(staged(path, feedback)) for path in files}, feedback)
+        for path, bands in files.items():
+            stack.enter_context(writer.create(path, bands, grid))
+        writer.tag(provenance)
+        yield writer
+        writer.finish()
         stop_if_cancelled(feedback)
-    for path in bands:
+    for path in files:
         for suffix in STALE_SIDECARS:
             with writing(path):
                 Path(path + suffix).unlink(missing_ok=True)
@@ -108,6 +122,7 @@ def _create(path: Path, bands: tuple[Band, ...], grid: Grid) -> DatasetWriter:
         blockysize=BLOCK_SIDE,
         compress="deflate",
         zlevel=1,
+        num_threads=THREADS,
         bigtiff="if_safer",
     )
     dataset.descriptions, dataset.units = zip(*((each.description, each.unit) for each in bands), strict=True)
@@ -119,7 +134,8 @@ def _create(path: Path, bands: tuple[Band, ...], grid: Grid) -> DatasetWriter:
 def _add_overviews(path: Path, band: Band) -> None:
     with rasterio.open(path) as dataset:  # only reading reports a file that was cut short as an OSError
         levels = max(1, math.ceil(math.log2(max(dataset.shape) / BLOCK_SIDE)))
-    with rasterio.Env(ZLEVEL_OVERVIEW=1, GDAL_TIFF_OVR_BLOCKSIZE=BLOCK_SIDE), rasterio.open(path, "r+") as dataset:
+    settings = rasterio.Env(ZLEVEL_OVERVIEW=1, GDAL_TIFF_OVR_BLOCKSIZE=BLOCK_SIDE, GDAL_NUM_THREADS=THREADS)
+    with settings, rasterio.open(path, "r+") as dataset:
         dataset.build_overviews([2**level for level in range(1, levels + 1)], band.overviews)
 
 

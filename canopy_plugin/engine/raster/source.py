@@ -76,8 +76,9 @@ class Source(ABC):
                 valid = self.dataset.read_masks(bands[0], window=window) > 0
             else:
                 valid = np.ones(values.shape[1:], bool)
-        if (nodata := self.dataset.nodatavals[bands[0] - 1]) is not None:
-            valid &= (values != nodata).any(axis=0)
+        if (nodata := self.dataset.nodatavals[bands[0] - 1]) is not None and not math.isnan(nodata):
+            # Compared as floats, whole numbers would take ten times as long.
+            valid &= (values != (int(nodata) if nodata.is_integer() and abs(nodata) < 2**31 else nodata)).any(axis=0)
         if values.dtype.kind == "f":
             valid &= np.isfinite(values).all(axis=0)
         return values, valid

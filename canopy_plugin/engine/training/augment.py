@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from .patches import Patch
+from .patches import Patch, odds
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it asks the network for a newer version
 import albumentations
@@ -25,8 +25,7 @@ class CropSampler:
 
     def __init__(self, patches: Sequence[Patch], side: int, seed: int, augmented: bool = True) -> None:
         self._patches, self._side, self._augmented = patches, side, augmented
-        odds = np.array([patch.weight * patch.known.sum() for patch in patches])
-        self._cumulative = odds.cumsum() / odds.sum()
+        self._cumulative = odds(patches).cumsum()
         self._random = np.random.default_rng(seed)
         self._recolour = photometric(seed) if augmented else albumentations.NoOp()
 

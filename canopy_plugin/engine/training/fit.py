@@ -50,7 +50,7 @@ def fit(
 ) -> Fit:
     """Train until held-out loss stops falling. Each new best model is handed to `keep` at once."""
     side = start.network.crop_side
-    labelled = sum(int(patch.known.sum()) for patch in split.training)
+    labelled = sum(patch.labelled for patch in split.training)
     steps_per_epoch = schedule.steps_per_epoch or math.ceil(labelled / (schedule.batch_size * side**2))
     steps = schedule.epochs * steps_per_epoch
     trainer = Trainer(start, schedule, steps_per_epoch, loss, device)

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -67,9 +68,20 @@ class Patch:
     def known(self) -> np.ndarray:
         return ~np.isnan(self.pixels["cover"])
 
+    @cached_property
+    def labelled(self) -> int:
+        """How many pixels are known."""
+        return int(np.count_nonzero(self.known))
+
     @property
     def labels(self) -> Canopy:
         return Canopy(self.pixels["cover"].astype(np.float32), self.pixels["height"].astype(np.float32))
+
+
+def odds(patches: Sequence[Patch]) -> np.ndarray:
+    """The chance of drawing each."""
+    weights = np.array([patch.weight * patch.labelled for patch in patches])
+    return weights / weights.sum()
 
 
 def pair_by_overlap(
@@ -125,9 +137,9 @@ def spool(patches: Iterable[Patch]) -> list[Patch]:
     shells = []
     with writing(tempfile.gettempdir()), tempfile.TemporaryFile() as file:
         for patch in patches:
-            if patch.known.any():
+            if patch.labelled:
                 shells.append((file.tell() // PIXEL.itemsize, replace(patch, pixels=np.empty(0))))
-                file.write(patch.pixels.tobytes())
+                file.write(patch.pixels.view(np.uint64).tobytes())  # field by field, it takes far longer
         if not shells:
             return []
         file.flush()

@@ -8,7 +8,7 @@ from rasterio.windows import Window
 
 from ..errors import InputError
 from ..raster.grid import transformer
-from .patches import Patch, spool
+from .patches import PIXEL, Patch, spool
 
 BLOCK_SIDES = (128, 64, 32, 16)  # pixels; the largest that gives enough blocks is used
 ENOUGH_BLOCKS = 12
@@ -24,7 +24,7 @@ class Split:
 
 def split_by_blocks(patches: Sequence[Patch], share: float, seed: int) -> Split:
     """Each side keeps all of the imagery, for context, but only the labels of its own blocks."""
-    labelled = sum(int(patch.known.sum()) for patch in patches)
+    labelled = sum(patch.labelled for patch in patches)
     if labelled < MIN_PIXELS:
         raise InputError(
             f"Only {labelled} pixels have both imagery and a label; training needs {MIN_PIXELS}. "
@@ -60,7 +60,7 @@ def _blocks(patch: Patch, reference: Patch, side: int) -> np.ndarray:
 
 
 def _with_labels_only(patch: Patch, keep: np.ndarray) -> Patch:
-    pixels = patch.pixels.copy()
+    pixels = patch.pixels.view(np.uint64).copy().view(PIXEL)
     pixels["cover"][~keep] = pixels["height"][~keep] = np.nan
     rows, columns = (
         slice(max(int(used.min()) - CONTEXT, 0), min(int(used.max()) + 1 + CONTEXT, length))

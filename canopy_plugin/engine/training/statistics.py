@@ -7,7 +7,7 @@ import numpy as np
 
 from ..matching.colour import histograms
 from ..matching.look import BANK_TILE
-from .patches import Patch
+from .patches import Patch, odds
 
 TILES = 128
 FREQUENCIES = 4  # cycles per tile kept on each side of zero
@@ -16,9 +16,8 @@ FREQUENCIES = 4  # cycles per tile kept on each side of zero
 def source_statistics(patches: Sequence[Patch], seed: int) -> dict[str, np.ndarray]:
     """Arrays with one row for each of up to TILES random tiles that are wholly valid."""
     chance = np.random.default_rng(seed)
-    odds = np.array([patch.weight * patch.known.sum() for patch in patches])
     rows: list[dict[str, np.ndarray]] = []
-    for index in chance.choice(len(patches), 4 * TILES, p=odds / odds.sum()):
+    for index in chance.choice(len(patches), 4 * TILES, p=odds(patches)):
         pixels = patches[index].pixels
         top, left = (chance.integers(max(side - BANK_TILE, 0) + 1) for side in pixels.shape)
         tile = pixels[top : top + BANK_TILE, left : left + BANK_TILE]

@@ -8,7 +8,7 @@ import torch
 from ..assessment.scores import without_nan
 from ..errors import InputError
 from ..feedback import Feedback
-from ..files import check_writable, write_whole
+from ..files import write_whole
 from ..jobs import BUNDLED_MODELS, Results, Schedule, TrainJob, recipes
 from ..matching.onthefly import with_matching
 from ..models import modelfile, stored
@@ -30,8 +30,6 @@ SAMPLES = 4
 
 
 def run(job: TrainJob, feedback: Feedback) -> Results:
-    for path in filter(None, (job.output, job.report)):
-        check_writable(path, feedback)
     device = choose_device(job.device)
     original = _starting_model(job, feedback)
     start = _with_settings(original, job)
@@ -128,7 +126,7 @@ def _acquainted(model: Model, patches: list[Patch], seed: int) -> Model:
 
 
 def _hectares(patches: list[Patch], model: Model) -> float:
-    return sum(int(patch.known.sum()) for patch in patches) * model.info.resolution**2 / 1e4
+    return sum(patch.labelled for patch in patches) * model.info.resolution**2 / 1e4
 
 
 def _checkpoint_path(output: Path) -> Path:
@@ -164,6 +162,6 @@ def _report(
     from ..reports import page, training  # matplotlib is slow to load
 
     predictor = Predictor(result.model, torch.device("cpu"), torch.float32)
-    largest = sorted(split.validation, key=lambda patch: patch.known.sum(), reverse=True)[:SAMPLES]
+    largest = sorted(split.validation, key=lambda patch: patch.labelled, reverse=True)[:SAMPLES]
     sections = training.sections(result, before, [(patch, predict_patch(predictor, patch)) for patch in largest])
     page.write_report(path, "Canopy model training", summary, sections, facts, feedback)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 
 from ..assessment.scores import Tally
 from ..feedback import Feedback, stop_if_cancelled
+from ..models.device import side_by_side
 from ..models.predictor import Predictor
 from ..raster.canopy import Canopy
 from .loss import Loss, canopy_loss
@@ -27,12 +29,13 @@ def validate(
     predictor: Predictor, patches: Sequence[Patch], height_weight: float, feedback: Feedback, loss: Loss = canopy_loss
 ) -> Validation:
     total = sum(patch.pixels.size for patch in patches)
-    predictions, truths = [], []
-    for patch in patches[:: -(-total // MAX_PIXELS)]:
-        stop_if_cancelled(feedback)
-        known = patch.known
-        predictions.append(np.stack(predict_patch(predictor, patch))[:, known])
-        truths.append(np.stack(patch.labels)[:, known])
+    used, predictions, truths = patches[:: -(-total // MAX_PIXELS)], [], []
+    with side_by_side(partial(predict_patch, predictor), used, len(used), predictor.device) as mapped:
+        for patch, prediction in zip(used, mapped, strict=True):
+            stop_if_cancelled(feedback)
+            known = patch.known
+            predictions.append(np.stack(prediction)[:, known])
+            truths.append(np.stack(patch.labels)[:, known])
     predicted, truth = (Canopy(*np.concatenate(parts, axis=1)) for parts in (predictions, truths))
 
     tally = Tally(heights=not np.isnan(truth.height[truth.cover >= 0.5]).any())

@@ -1,12 +1,13 @@
 import numpy as np
 import shapely
 from affine import Affine
+from exactextract import exact_extract
+from exactextract.raster import NumPyRasterSource
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyproj import CRS
 
 from canopy_plugin.engine.assessment.coverage import coverage
-from canopy_plugin.engine.assessment.zonal import zonal_sums
 from canopy_plugin.engine.raster.grid import Grid
 
 GRID = Grid(CRS(32616), Affine(0.5, 0, 447_000, 0, -0.5, 4_637_006), 16, 12)
@@ -23,7 +24,11 @@ def test_shares_are_those_of_exactextract(rings):
     zones = np.append(zones, shapely.box(*GRID.bounds).buffer(1).difference(zones[0]))  # one with holes
     zones = zones[shapely.area(zones) > 1e-6]
     plane = np.random.default_rng(0).random((GRID.height, GRID.width))
-    np.testing.assert_allclose(coverage(zones, GRID) @ plane.ravel(), zonal_sums(zones, [plane], GRID)[0], atol=1e-4)
+    features = [{"type": "Feature", "geometry": zone.__geo_interface__, "properties": {}} for zone in zones]
+    theirs = [
+        row["properties"]["sum"] for row in exact_extract(NumPyRasterSource(plane, *GRID.bounds), features, "sum")
+    ]
+    np.testing.assert_allclose(coverage(zones, GRID) @ plane.ravel(), theirs, atol=1e-4)
 
 
 def test_zones_that_miss_the_grid_or_only_touch_it():
