@@ -63,6 +63,11 @@ class Train(CanopyAlgorithm):
             tr("paper is the plain schedule of the image-matching paper."),
             advanced=True,
         )
+        self.add(
+            parameters.switch(TrainJob, "GENTLE", tr("Fine-tune gently")),
+            tr("Stays near the starting model. Off gains more on ground just like the labels, and may lose elsewhere."),
+            advanced=True,
+        )
         for name, (label, help) in _numbers().items():
             self.add(parameters.number(TrainJob, name, label), help, advanced=True)
         for parameter in (parameters.min_height(TrainJob), parameters.device(TrainJob), parameters.encoder_folder()):
@@ -81,7 +86,7 @@ class Train(CanopyAlgorithm):
             values.rasters("LABELS"),
             values.output_file("OUTPUT") or "",
             values.output_file("REPORT"),
-            **values.settings("MODEL", "MODEL_FILE", "DEVICE", "BANDS", "CREDITS", *_numbers()),
+            **values.settings("MODEL", "MODEL_FILE", "DEVICE", "BANDS", "CREDITS", "GENTLE", *_numbers()),
             **values.settings("MATCHING", "SCOPE", "STRENGTH", "RECIPE", "MIN_HEIGHT", "ENCODER_FOLDER"),
         )
         return self.run_job(job, feedback)

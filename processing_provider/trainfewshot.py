@@ -61,7 +61,7 @@ class TrainFewShot(CanopyAlgorithm):
                 parameters.model_file(tr("Your own model as the encoder")),
                 tr("Made by Train model. Used in place of Encoder."),
             ),
-            (parameters.number(job, "STEPS", tr("Training steps")), ""),
+            (parameters.number(job, "STEPS", tr("Training steps")), tr("Empty suits them to the plots.")),
             (parameters.number(job, "SEED", tr("Random seed")), ""),
             (parameters.typed_bands(), ""),
             (parameters.device(job), ""),

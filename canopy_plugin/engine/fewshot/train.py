@@ -34,6 +34,7 @@ VIEWS = 4  # of each plot: as it is, and recoloured
 HELD_OUT = 0.2
 BLOCK_PLOTS = 4  # the side of the blocks that are held out together, in typical plots
 VOTERS = 10
+FEWEST_STEPS, MOST_STEPS = 100, 1500  # between them, one a plot: with more, an embedding learns its plots by heart
 
 
 @dataclass(frozen=True)
@@ -72,16 +73,23 @@ def run(job: TrainFewShotJob, feedback: Feedback) -> Results:
 
 
 def fit_heads(
-    examples: Examples, kinds: tuple[str, ...], steps: int, seed: int, feedback: Feedback
+    examples: Examples, kinds: tuple[str, ...], steps: int | None, seed: int, feedback: Feedback
 ) -> dict[str, heads.Head]:
     views, values, fitted = examples.views, examples.values, {}
     for kind in kinds:
         torch.manual_seed(seed)
         fitted[kind] = head = headfile.KINDS[kind](views.shape[2])
         if isinstance(head, Robust):
-            head.fit(views, values, examples.circumstances, replace(robust.RECIPE, steps=steps), feedback)
+            head.fit(
+                views,
+                values,
+                examples.circumstances,
+                replace(robust.RECIPE, steps=steps or robust.RECIPE.steps),
+                feedback,
+            )
         else:
-            heads.train(head, np.concatenate(views), np.tile(values, len(views)), steps, feedback)
+            suited = min(max(len(values), FEWEST_STEPS), MOST_STEPS)
+            heads.train(head, np.concatenate(views), np.tile(values, len(views)), steps or suited, feedback)
     return fitted
 
 

@@ -119,7 +119,7 @@ class TrainFewShotJob(Job):
     encoder: str = "fast"
     model_file: str | None = None
     encoder_folder: str | None = None
-    steps: int = 1500
+    steps: int | None = None
     bands: tuple[int, ...] = ()
     seed: int = 0
     device: str = "auto"

@@ -93,6 +93,7 @@ class TrainJob(Job):
     scope: str | None = None
     strength: float | None = None
     encoder_folder: str | None = None
+    gentle: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -15,7 +15,7 @@ from .scores import score_table
 
 
 def sections(fit: Fit, before: Validation, samples: Sequence[tuple[Patch, Canopy]]) -> list[Section]:
-    scores = {"Before": before.scores, "Best epoch": fit.best.validation.scores}
+    scores = {"Before": before.scores, "After": fit.best.validation.scores}
     return [
         Section(
             "Held-out scores",

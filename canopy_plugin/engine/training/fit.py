@@ -47,13 +47,14 @@ def fit(
     keep: Callable[[Model, Epoch], None] = lambda model, epoch: None,
     loss: Loss = canopy_loss,
     start_competes: bool = True,
+    gently: bool = False,
 ) -> Fit:
     """Train until held-out loss stops falling. Each new best model is handed to `keep` at once."""
     side = start.network.crop_side
     labelled = sum(patch.labelled for patch in split.training)
     steps_per_epoch = schedule.steps_per_epoch or math.ceil(labelled / (schedule.batch_size * side**2))
     steps = schedule.epochs * steps_per_epoch
-    trainer = Trainer(start, schedule, steps_per_epoch, loss, device)
+    trainer = Trainer(start, schedule, steps_per_epoch, loss, device, gently)
 
     def score(number: int, training_loss: float) -> Epoch:
         predictor = Predictor(replace(start, network=trainer.result), device, trainer.dtype)

@@ -30,15 +30,18 @@ def learning_rate(schedule: Schedule, steps_per_epoch: int, step: int) -> float:
 
 
 class Trainer:
-    """Trains in mixed precision. `result` is a running average of the weights, or for the paper the latest."""
+    """Trains in mixed precision. `result` is a running average of the weights, or for the paper the latest.
+
+    Trained `gently`, a network keeps the statistics that it normalises by, which a few hectares would skew.
+    """
 
     def __init__(
-        self, start: Model, schedule: Schedule, steps_per_epoch: int, loss: Loss, device: torch.device
+        self, start: Model, schedule: Schedule, steps_per_epoch: int, loss: Loss, device: torch.device, gently: bool
     ) -> None:
         self.dtype = choose_dtype(device)
         self._info, self._schedule, self._steps_per_epoch = start.info, schedule, steps_per_epoch
         self._loss, self._device, self._taken = loss, device, 0
-        self._network: Network = copy.deepcopy(start.network).train()
+        self._network: Network = copy.deepcopy(start.network).train(not gently)
         self._network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._averages = schedule.recipe != "paper"
         self.result = copy.deepcopy(self._network).eval() if self._averages else self._network

@@ -24,6 +24,7 @@ from .fit import Epoch, Fit, fit
 from .patches import Pair, Patch, pair_by_overlap, read_patches, spool
 from .split import Split, split_by_blocks
 from .statistics import source_statistics
+from .temper import tempered
 from .validate import Validation, predict_patch, validate
 
 SAMPLES = 4
@@ -40,9 +41,12 @@ def run(job: TrainJob, feedback: Feedback) -> Results:
     its_split = split if unchanged.info == start.info else _read(job, pairs, unchanged, feedback)
     training, held_out = (_hectares(side, start) for side in (split.training, split.validation))
     schedule = _schedule(job, original, training)
-    predictor = Predictor(unchanged, device, choose_dtype(device))
+
+    def score(model: Model, patches: list[Patch] = split.validation) -> Validation:
+        return validate(Predictor(model, device, choose_dtype(device)), patches, schedule.height_weight, feedback)
+
     its_patches = [patch.rescaled(start.info.resolution / original.info.resolution) for patch in its_split.validation]
-    before = validate(predictor, its_patches, schedule.height_weight, feedback)
+    before = score(unchanged, its_patches)
     start = _acquainted(start, split.training, job.seed)
 
     def keep(model: Model, epoch: Epoch) -> None:
@@ -52,8 +56,11 @@ def run(job: TrainJob, feedback: Feedback) -> Results:
     checkpoint = _checkpoint_path(Path(job.output))
     feedback.info(f"Training on {training:,.2f} ha and holding out {held_out:,.2f} ha, from {len(pairs)} pair(s).")
     feedback.info(f"The best model so far is kept in {checkpoint}, even if training is interrupted.")
-    result = fit(start, split, schedule, device, feedback, keep)
+    gently = job.gentle and _fine_tunes(job) and job.recipe != "paper"
+    result = fit(start, split, schedule, device, feedback, keep, gently=gently)
     improved = verdict.is_better(result.best.validation, before)
+    if improved and gently and result.best.number:
+        result = tempered(result, start, before, training, score)
     write_whole(job.output, modelfile.serialise(result.model if improved else original), feedback)
     if checkpoint != Path(job.output):
         checkpoint.unlink(missing_ok=True)
@@ -146,6 +153,8 @@ def _announce(result: Fit, before: Validation, improved: bool, feedback: Feedbac
         return summary
     if number:
         summary = f"The model is that of epoch {number}, the best of {len(result.history) - 1}."
+        if share := result.model.info.training.get("share_kept"):
+            summary += f" It keeps {share:.0%} of that change in its weights, so as to hold up on other ground."
     else:
         summary = "Only the change of matching helped, so the model has that and its starting weights."
     if changes := verdict.changes(after, before):
