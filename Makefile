@@ -45,14 +45,14 @@ build/stock-qgis:
 	scripts/create-environment scripts/stock-qgis.yml $(CURDIR)/$@
 
 bench:  ## Speed beside peers and floors, and memory
-	$(foreach name,predict seams accurate matching lidar fewshot.speed assessment scale,\
-		$(RUN) python -m benchmarks.$(name) || missed=1;) exit $${missed:-0}
+	$(foreach name,scale growth cluster predict seams accurate matching fewshot.speed assessment,\
+		$(RUN) python -u -m benchmarks.$(name) || missed=1;) exit $${missed:-0}
 
 bench-accuracy: $(TWINS)  ## The tables of the manual's pages on adapting and assessing
 	$(foreach name,lidar_accuracy adaptation.settings adaptation.tables fewshot.tables rime.synthetic rime.imagery change,\
 		$(RUN) python -m benchmarks.$(name) &&) true
 	$(foreach twin,$(TWINS),$(RUN) python -m benchmarks.adaptation.default $(twin) $(LEFT_OUT_FRANCE) lidar/teakettle && \
-		$(RUN) python -m benchmarks.adaptation.finetune $(twin) $(LEFT_OUT_FRANCE) &&) true
+		$(RUN) python -m benchmarks.adaptation.finetune $(twin) $(LEFT_OUT_FRANCE) lidar/teakettle &&) true
 
 model: build/model/accurate-twin.safetensors build/model/light.safetensors  ## Rebuild every bundled model
 	$(RECIPE) widened $(BUNDLED)/accurate.safetensors --start $<

@@ -8,8 +8,9 @@ import rasterio
 
 from canopy_plugin.engine.jobs import PredictJob, Raster
 from canopy_plugin.engine.models.dino import TOKEN, WINDOW, DinoUNet
+from scripts.qgisprocess import qgis_process
 
-from .measure import machine, on_warm_engine, qgis_process, seconds
+from .measure import machine, on_warm_engine, seconds
 from .mosaic import CHIP, FOLDER, mosaic
 
 SMALL, SQUARE_KILOMETRE, LARGE = 240, 1000, 2000
@@ -44,7 +45,7 @@ def main() -> None:
         print(f"Warm, {precision} precision, {side} m: {elapsed:.1f} s, {rate:.1f} s/km², {memory:.2f} GB", flush=True)
         met &= side == SMALL or rate <= MAX_SECONDS[precision]
     print(f"Steps at window edges (1 is none): {steps_at_window_edges()}")
-    elapsed = seconds(qgis_process, "predict", INPUT=mosaic(SQUARE_KILOMETRE), MODEL="accurate", HEIGHT=HEIGHT)
+    elapsed = seconds(qgis_process, "canopy:predict", INPUT=mosaic(SQUARE_KILOMETRE), MODEL="accurate", HEIGHT=HEIGHT)
     print(f"qgis_process, 1 km²: {elapsed:.1f} s")
     if not met:
         sys.exit(f"Missed: the targets are {MAX_SECONDS} seconds per km².")

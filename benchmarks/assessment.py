@@ -1,6 +1,5 @@
 """Zonal speed beside QGIS's own, and the coverage of intervals. Exits with an error on a miss."""
 
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,14 +11,15 @@ from pyproj import CRS
 from canopy_plugin.engine import run
 from canopy_plugin.engine.assessment.olofsson import assess, sample_sizes
 from canopy_plugin.engine.feedback import Feedback
-from canopy_plugin.engine.jobs import CanopyChangeJob, Polygons, PredictJob, Raster, SamplePointsJob, ZonalCanopyJob
+from canopy_plugin.engine.jobs import PredictJob, Raster, SamplePointsJob
 from canopy_plugin.engine.vector import create_layer
+from scripts.qgisprocess import qgis_process
 
-from .measure import machine, on_warm_engine, qgis_process, seconds
+from .measure import machine, seconds
 from .mosaic import FOLDER, mosaic
 
 MIN_SPEED_UP = 2
-SIDES, PARCEL_M2 = (240, 10_000), 2000
+SIDE, PARCEL_M2 = 10_000, 2000
 # Shares of the area (mapped class, true class), for a fair canopy map and a poor change map.
 CONFUSIONS = {
     "canopy": [[0.62, 0.07], [0.05, 0.26]],
@@ -58,36 +58,14 @@ def heights_and_parcels(side: int) -> tuple[Path, Path]:
     return heights, parcels
 
 
-def native_zonal(heights: Path, parcels: Path) -> None:
-    """QGIS's count, sum and mean are the least that an analyst would ask of it."""
-    (output := FOLDER / "native.gpkg").unlink(missing_ok=True)
-    native = ["native:zonalstatisticsfb", "--", f"INPUT={parcels}", f"INPUT_RASTER={heights}", f"OUTPUT={output}"]
-    subprocess.run(["qgis_process", "run", *native], check=True, capture_output=True)
-
-
-def zonal_speed(side: int) -> float:
+def zonal_speed() -> float:
     """Both through qgis_process."""
-    (heights, parcels), output = heights_and_parcels(side), FOLDER / "zonal.gpkg"
-    peer = seconds(native_zonal, heights, parcels)
-    own = seconds(qgis_process, "zonalcanopy", INPUT=heights, ZONES=parcels, OUTPUT=output)
-
-    def job(side: int) -> ZonalCanopyJob:
-        raster, zones = map(str, heights_and_parcels(side))
-        return ZonalCanopyJob(Raster(raster), Polygons(zones), str(output), str(FOLDER / "report.html"))
-
-    print(f"{side**2 // PARCEL_M2:,} parcels: QGIS {peer:.1f} s, ours {own:.1f} s, {peer / own:.1f}×")
-    print("  warm, with a report: {:.1f} s, {:.2f} GB".format(*on_warm_engine(job(side), job(240))))
+    (heights, parcels), output = heights_and_parcels(SIDE), FOLDER / "zonal.gpkg"
+    output.unlink(missing_ok=True)
+    peer = seconds(qgis_process, "native:zonalstatisticsfb", INPUT=parcels, INPUT_RASTER=heights, OUTPUT=output)
+    own = seconds(qgis_process, "canopy:zonalcanopy", INPUT=heights, ZONES=parcels, OUTPUT=output)
+    print(f"{SIDE**2 // PARCEL_M2:,} parcels: QGIS {peer:.1f} s, ours {own:.1f} s, {peer / own:.1f}×")
     return peer / own
-
-
-def change_speed() -> None:
-    def job(side: int) -> CanopyChangeJob:
-        heights = Raster(str(heights_and_parcels(side)[0]))
-        return CanopyChangeJob(heights, heights, str(FOLDER / "change.tif"))
-
-    print("canopychange, 100 Mpx, warm: {:.1f} s, {:.2f} GB".format(*on_warm_engine(job(10_000), job(240))))
-    elapsed = seconds(qgis_process, "samplepoints", INPUT=job(10_000).before.path, OUTPUT=FOLDER / "points.gpkg")
-    print(f"samplepoints, 100 Mpx, qgis_process: {elapsed:.1f} s")
 
 
 def main() -> None:
@@ -97,9 +75,7 @@ def main() -> None:
             f"Coverage, {name}:",
             {key: share.round(3).tolist() for key, share in simulated_coverage(np.array(confusion), 5000).items()},
         )
-    speed_ups = [zonal_speed(side) for side in SIDES]
-    change_speed()
-    if speed_ups[-1] < MIN_SPEED_UP:
+    if zonal_speed() < MIN_SPEED_UP:
         sys.exit(f"Missed: the target is {MIN_SPEED_UP}× QGIS's zonal statistics.")
 
 

@@ -44,14 +44,15 @@ def _many_files(path: Path) -> None:
 
 
 def _corridor(path: Path) -> None:
-    """A diagonal strip, with 1% of its 20 km square imaged."""
-    side = 20_000
+    """A winding road, with about 1% of its 20 km square imaged."""
+    side, step = 20_000, 100
     with rasterio.open(mosaic(2000)) as source:
         profile = source.profile | {"width": side, "height": side, "nodata": 0, "sparse_ok": True, "zlevel": 1}
         with rasterio.open(path, "w", **profile) as file:
-            for at in range(0, side, CORRIDOR_WIDTH):
-                pixels = source.read(window=Window(at % 1800, at // 1800 * 100, CORRIDOR_WIDTH, CORRIDOR_WIDTH))
-                file.write(pixels, window=Window(at, at, CORRIDOR_WIDTH, CORRIDOR_WIDTH))
+            for top in range(0, side, step):
+                left = round(0.7 * top + 2500 + 900 * np.sin(top / 1500))
+                pixels = source.read(window=Window(top // 1900 * 150, top % 1900, CORRIDOR_WIDTH, step))
+                file.write(pixels, window=Window(left, top, CORRIDOR_WIDTH, step))
 
 
 MAKERS: dict[str, Callable[[Path], None]] = {

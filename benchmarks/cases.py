@@ -1,86 +1,103 @@
-"""A small and a large job for every algorithm, and large ones on awkward storage."""
+"""A job of any size for every algorithm, with its peer."""
 
-import subprocess
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cache, partial
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyogrio.raw
-import rasterio
 
 from canopy_plugin.engine import run
+from canopy_plugin.engine.fewshot.train import MOST_STEPS
 from canopy_plugin.engine.jobs import (
     METHODS,
     LabelPlotsJob,
-    Matching,
+    Polygons,
     PredictJob,
     Raster,
     SamplePointsJob,
     SuggestSupportJob,
 )
-from canopy_plugin.engine.jobs.inputs import Polygons
 from scripts import data
 
-from . import lidar, matching_peers, peer
-from .assessment import heights_and_parcels, native_zonal
+from .assessment import heights_and_parcels
 from .awkward import MAKERS, awkward
-from .clouds import tiles
-from .mosaic import FOLDER, mosaic
+from .mosaic import CHIP, FOLDER, mosaic
+from .peers import learning, matching, network, tools
 
-SMALL, LARGE = 240, 5000  # sides
-TIF, GPKG, REPORT, MODEL = (FOLDER / f"result.{suffix}" for suffix in ("tif", "gpkg", "html", "safetensors"))
+PLOT_SIZE, EPOCHS = 40, 4
+TIF, GPKG, MODEL = (FOLDER / f"result.{suffix}" for suffix in ("tif", "gpkg", "safetensors"))
 MAPS = {"COVER": FOLDER / "cover.tif", "HEIGHT": FOLDER / "height.tif"}
 
 
 @dataclass(frozen=True)
 class Case:
+    """`peer` gives its seconds."""
+
     algorithm: str
-    label: str
     inputs: dict[str, Path]
     outputs: dict[str, Path]
     settings: dict[str, object] = field(default_factory=dict)
-    peer: Callable[[], object] | None = None
+    peer: Callable[[], float] | None = None
+    storage: str = ""
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        return {name: str(path) for name, path in (self.inputs | self.outputs).items()} | self.settings
 
 
-def cases() -> Iterator[Case]:
-    yield from _of_size("small", SMALL, 24)
-    yield from _of_size("large", LARGE, 40)
-    for label, cloud in (("small", min((data.DATA / "lidar/teakettle").glob("*.laz"))), ("large", tiles(1)[0])):
-        yield Case(
-            "lidarchm", label, {"INPUT": cloud}, {"OUTPUT": TIF}, {"CRS": "EPSG:32611"}, partial(lidar.pdal, cloud)
-        )
+def small() -> dict[str, Case]:
+    """One chip or one forest plot, by algorithm."""
+    cases = {case.algorithm: case for case in (*on_mosaic(CHIP, plot_size=24), on_cloud(data.forest_clouds()[0]))}
+    return cases | {"train": replace(cases["train"], settings={"EPOCHS": 1, "STEPS_PER_EPOCH": 5})}
+
+
+def on_cloud(*clouds: Path) -> Case:
+    def faster_peer() -> float:
+        return sum(min(tools.pdal(cloud), tools.in_r("lidarchm", cloud)) for cloud in clouds)
+
+    settings: dict[str, object] = {"CRS": "EPSG:32611", "INPUT": list(map(str, clouds))}
+    return Case("lidarchm", {"INPUT": clouds[0]}, {"OUTPUT": TIF}, settings, faster_peer)
+
+
+def on_awkward_storage() -> Iterator[Case]:
     for name in MAKERS:
-        image, label = {"INPUT": awkward(name)}, Path(name).stem
-        # The peer would run its network on all of the corridor's empty square.
-        yield Case("predict", label, image, MAPS, peer=None if label == "corridor" else _onnx(image["INPUT"]))
-        yield Case("matchhistogram", label, image, {"OUTPUT": TIF})
+        image, storage = awkward(name), Path(name).stem
+        yield Case("predict", {"INPUT": image}, MAPS, peer=partial(network.predict, image), storage=storage)
+        yield Case("matchhistogram", {"INPUT": image}, {"OUTPUT": TIF}, storage=storage)
 
 
-def _of_size(label: str, side: int, plot_size: float) -> Iterator[Case]:
+def on_mosaic(side: int, plot_size: int = PLOT_SIZE) -> Iterator[Case]:
     image, (heights, parcels) = mosaic(side), heights_and_parcels(side)
     other, plots, support, points = _derived(image, heights, plot_size)
     photo, canopy, raster, layer = {"INPUT": image}, {"INPUT": heights}, {"OUTPUT": TIF}, {"OUTPUT": GPKG}
-    grid, cover = {"PLOT_SIZE": plot_size}, {"FIELD": "cover", "TARGET": "cover"}
-    yield Case("predict", label, photo, MAPS, peer=_onnx(image))
+    grid, cover = dict[str, object](PLOT_SIZE=plot_size), dict[str, object](FIELD="cover", TARGET="cover")
+    model, mapping = {"OUTPUT": MODEL}, partial(network.predict, image)
+
+    def beside_r(name: str, inputs: dict[str, Path], outputs: dict[str, Path], **settings: object) -> Case:
+        return Case(name, inputs, outputs, settings, partial(tools.in_r, name, *inputs.values(), *settings.values()))
+
+    yield Case("predict", photo, MAPS, peer=mapping)
     for method in METHODS:
-        inputs = photo | {"REFERENCE": image}
-        yield Case(f"match{method}", label, inputs, raster, peer=partial(_library_matching, image, method))
-    yield Case("comparematching", label, photo | {"LABELS": other}, {"OUTPUT": GPKG, "REPORT": REPORT})
-    yield Case("evaluate", label, canopy | {"LABELS": other}, {})
-    steps: dict[str, object] = {"EPOCHS": 1, "STEPS_PER_EPOCH": 5}
-    yield Case("train", f"{label}, 5 steps", {"IMAGES": image, "LABELS": other}, {"OUTPUT": MODEL}, steps)
-    yield Case("makelabels", label, canopy | {"IMAGE": image}, raster)
-    yield Case("detecttrees", label, canopy, {"TOPS": GPKG, "CROWNS": FOLDER / "crowns.gpkg"})
-    yield Case("labelplots", label, canopy, layer, {**grid})
-    yield Case("suggestsupport", label, photo, layer, {**grid})
-    yield Case("fewshot", label, photo | {"SUPPORT": support}, layer, {**grid, **cover})
-    yield Case("trainfewshot", label, {"IMAGES": image, "PLOTS": plots}, {"OUTPUT": MODEL}, {**cover})
-    yield Case("zonalcanopy", label, canopy | {"ZONES": parcels}, layer, peer=partial(native_zonal, heights, parcels))
-    yield Case("canopychange", label, {"BEFORE": heights, "AFTER": other}, raster)
-    yield Case("samplepoints", label, canopy, layer)
-    yield Case("estimatearea", label, canopy | {"POINTS": points}, layer)
+        yield Case(
+            f"match{method}", photo | {"REFERENCE": image}, raster, {}, partial(matching.on_files, image, method)
+        )
+    yield Case("comparematching", photo | {"LABELS": other}, layer, {}, partial(learning.compare_matching, image))
+    yield beside_r("evaluate", canopy | {"LABELS": other}, {})
+    training = partial(learning.train_unet, image, other, EPOCHS)
+    yield Case("train", {"IMAGES": image, "LABELS": other}, model, {"EPOCHS": EPOCHS}, training)
+    yield Case("makelabels", canopy | {"IMAGE": image}, raster)
+    yield beside_r("detecttrees", canopy, {"TOPS": GPKG, "CROWNS": FOLDER / "crowns.gpkg"})
+    yield beside_r("labelplots", canopy, layer, **grid)
+    yield Case("suggestsupport", photo, layer, grid, mapping)
+    yield Case("fewshot", photo | {"SUPPORT": support}, layer, grid | cover, mapping)
+    training = partial(learning.train_regressor, image, plot_size, MOST_STEPS)
+    yield Case("trainfewshot", {"IMAGES": image, "PLOTS": plots}, model, cover, training)
+    yield Case("zonalcanopy", canopy | {"ZONES": parcels}, layer, {}, partial(tools.zonal_statistics, heights, parcels))
+    yield beside_r("canopychange", {"BEFORE": heights, "AFTER": other}, raster)
+    yield beside_r("samplepoints", canopy, layer)
+    yield beside_r("estimatearea", canopy | {"POINTS": points}, layer)
 
 
 def _derived(image: Path, heights: Path, plot_size: float) -> list[Path]:
@@ -96,31 +113,3 @@ def _derived(image: Path, heights: Path, plot_size: float) -> list[Path]:
         labels = np.random.default_rng(0).integers(2, size=len(places))
         pyogrio.raw.write(points, places, [labels], ["label"], geometry_type="Point", crs=meta["crs"])
     return paths
-
-
-@cache
-def _network() -> Path:
-    return peer.export(FOLDER / "peer.onnx")
-
-
-def _onnx(image: Path) -> Callable[[], None]:
-    """Imagery that is not at 1 m goes through gdalwarp first."""
-    network, warped = _network(), FOLDER / "warped.tif"
-
-    def predict() -> None:
-        with rasterio.open(image) as file:
-            ready = file.res == (1, 1)
-        if not ready:
-            options = ["-overwrite", "-multi", "-t_srs", "EPSG:26916", "-tr", "1", "1", "-r", "average"]
-            subprocess.run(["gdalwarp", *options, image, warped], check=True, capture_output=True)
-        peer.predict(network, image if ready else warped, *MAPS.values())
-
-    return predict
-
-
-def _library_matching(image: Path, method: str) -> None:
-    with rasterio.open(image) as file, rasterio.open(image) as reference:
-        both = (np.ascontiguousarray(each.read().transpose(1, 2, 0)) for each in (file, reference))
-        matched = matching_peers.theirs(*both, Matching(method))  # type: ignore[call-arg,arg-type]
-        with rasterio.open(TIF, "w", **file.profile, zlevel=1) as copy:
-            copy.write(matched.transpose(2, 0, 1))

@@ -25,7 +25,7 @@ def tiles(count: int) -> list[Path]:
 
 
 def _write_tile(path: Path, number: int) -> None:
-    plots = [laspy.read(plot) for plot in sorted((data.DATA / "lidar/teakettle").glob("*.laz"))]
+    plots = [laspy.read(plot) for plot in data.forest_clouds()]
     header = laspy.LasHeader(point_format=1, version="1.2")
     header.scales, header.offsets = np.full(3, 0.01), np.array([WEST, SOUTH, 0.0])
     header.add_crs(pyproj.CRS("EPSG:32611"))

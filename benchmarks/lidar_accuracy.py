@@ -77,7 +77,7 @@ def terrain_rmse(clouds: list[Cloud]) -> float:
 
 
 def main() -> None:
-    plots = sorted((data.DATA / "lidar/teakettle").glob("*.laz"))
+    plots = data.forest_clouds()
     matched, bias = beside_lidr(plots)
     rmse = terrain_rmse([Cloud(str(plot), "EPSG:32611") for plot in plots])
     print(

@@ -1,20 +1,19 @@
 """Matching's speed beside the paper's libraries, and its memory. Exits with an error if a target is missed."""
 
-import argparse
 import sys
 import warnings
 
 import numpy as np
 import rasterio
 
-from canopy_plugin.engine.jobs import SCOPES, Matching, MatchJob, Raster
+from canopy_plugin.engine.jobs import Matching, MatchJob, Raster
 
-from .matching_peers import ours, theirs
-from .measure import machine, on_warm_engine, qgis_process, seconds, timed
-from .mosaic import FOLDER, mosaic
+from .measure import machine, on_warm_engine, timed
+from .mosaic import CHIP, FOLDER, mosaic
+from .peers.matching import ours, theirs
 
 TARGETS = {"histogram": 3, "pda": 4, "fda": 8, "lab": 15}
-IN_MEMORY, SMALL, LARGE, HUGE = 4000, 240, 10_000, 31_623  # sides
+IN_MEMORY, LARGE, HUGE = 4000, 10_000, 31_623  # sides
 MAX_GROWTH = 1.25  # of memory, from LARGE to HUGE
 OUTPUT = FOLDER / "matched.tif"
 
@@ -32,33 +31,20 @@ def in_memory() -> bool:
     return met
 
 
-def on_files(method: str, scope: str, sides: tuple[int, ...]) -> bool:
+def on_files(method: str, scope: str) -> bool:
     def job(side: int) -> MatchJob:
         return MatchJob(Raster(str(mosaic(side))), str(OUTPUT), Matching(method, scope))
 
-    memories = []
-    for side in sides:
-        elapsed, memory = on_warm_engine(job(side), job(SMALL))
-        print(f"{method:10}{scope:6}{side**2 / 1e6:8.2f} Mpx{elapsed:8.2f} s{memory:6.2f} GB", flush=True)
-        memories.append(memory)
-    return HUGE not in sides or memories[-1] <= MAX_GROWTH * memories[-2]
+    (large, memory), (huge, most) = (on_warm_engine(job(side), job(CHIP)) for side in (LARGE, HUGE))
+    print(f"{method:10}{scope:6} 100 Mpx: {large:.1f} s, {memory:.2f} GB; 1,000 Mpx: {huge:.1f} s, {most:.2f} GB")
+    return most <= MAX_GROWTH * memory
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="skip the 1,000 Mpx runs")
-    quick = parser.parse_args().quick
     warnings.filterwarnings("ignore", "Conversion from CIE-LAB")
     print(machine())
-    met = in_memory()
-    for method in TARGETS:
-        for scope in SCOPES:
-            # These two keep the most: an overview of everything, and a record of every tile.
-            huge = not quick and (method, scope) in (("fda", "image"), ("histogram", "tile"))
-            met &= on_files(method, scope, (SMALL, LARGE, HUGE) if huge else (SMALL, LARGE))
-    for side in (SMALL, LARGE):
-        elapsed = seconds(qgis_process, "matchhistogram", INPUT=mosaic(side), OUTPUT=OUTPUT)
-        print(f"qgis_process, histogram{side**2 / 1e6:8.2f} Mpx{elapsed:8.2f} s")
+    # These two keep the most: an overview of everything, and a record of every tile.
+    met = all([in_memory(), on_files("fda", "image"), on_files("histogram", "tile")])
     if not met:
         sys.exit("Missed: a method is too slow, or its memory grows with the mosaic.")
 

@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -38,11 +37,6 @@ def on_warm_engine(work: Job, warm_up: Job) -> tuple[float, float]:
     measured = seconds(pool.run, work, Feedback()), peak_gigabytes(pool.pids[0])
     pool.shut_down()
     return measured
-
-
-def qgis_process(algorithm: str, **parameters: object) -> None:
-    arguments = [f"{name}={value}" for name, value in parameters.items()]
-    subprocess.run(["qgis_process", "run", f"canopy:{algorithm}", "--", *arguments], check=True, capture_output=True)
 
 
 def machine() -> str:

@@ -4,107 +4,58 @@ import argparse
 import os
 import sys
 import tempfile
-from dataclasses import asdict
 from fnmatch import fnmatch
-from importlib import import_module
-from typing import Any
 
-from pydantic import TypeAdapter
-from qgis.core import QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingContext, QgsProcessingFeedback
-from qgis.PyQt.QtCore import QEventLoop
+from scripts.qgisprocess import qgis_process
 
-from canopy_plugin import engine
-from canopy_plugin.engine import jobs
-from canopy_plugin.engine.fewshot import site
-
-from .cases import Case, cases
+from . import cases
+from .cases import Case
+from .clouds import tiles
+from .desktop import Desktop, forget
 from .floor import floor
-from .measure import machine, peak_gigabytes, qgis_process, seconds, timed
-from .mosaic import FOLDER
+from .measure import machine, seconds
 
-MIN_SPEED_UP, MAX_OVER_FLOOR = 2, 2
-
-
-class Desktop:
-    """The plugin in a QGIS of this process."""
-
-    def __init__(self) -> None:
-        self._application = QgsApplication([], False)
-        self._application.initQgis()
-        sys.path.append(os.environ["MYPYPATH"])  # the plugins folder
-        self._plugin = import_module("canopy").classFactory(None)
-        self._plugin.initProcessing()
-        self.pool: Any = import_module("canopy.canopy_plugin.bridge.pool").engines
-
-    def run(self, name: str, parameters: dict[str, object]) -> None:
-        algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"canopy:{name}")
-        context, feedback, loop = QgsProcessingContext(), QgsProcessingFeedback(), QEventLoop()
-        task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
-        task.executed.connect(lambda succeeded, results: loop.exit(not succeeded))
-        QgsApplication.taskManager().addTask(task)
-        if loop.exec():
-            sys.exit(feedback.textLog())
-
-    def through_the_api(self, name: str, parameters: dict[str, object]) -> float:
-        """The seconds of the algorithm's own job, done by `run` in this process."""
-        elapsed = []
-
-        def in_this_process(job: Any, feedback: object) -> jobs.Results:
-            own = TypeAdapter(getattr(jobs, type(job).__name__)).validate_python(asdict(job))
-            site._last.clear()
-            taken, results = timed(engine.run, own)
-            elapsed.append(taken)
-            return results
-
-        self.pool.run = in_this_process
-        algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"canopy:{name}")
-        algorithm.run(parameters, QgsProcessingContext(), QgsProcessingFeedback())  # pyproj crashes on Qt's threads
-        del self.pool.run
-        return elapsed[0]
+SIDE = 5477  # 30 Mpx
+MIN_SPEED_UP, MAX_OVER_FLOOR, SMALL_SECONDS = 2, 2, 1
 
 
-def measure(case: Case, desktop: Desktop, warm_up: Case) -> bool:
-    """No run finds anything that an earlier one has cached."""
+def interfaces(case: Case, small: Case, desktop: Desktop) -> tuple[float, float, float, float]:
+    """Seconds through Python, the desktop and qgis_process, and the engine's gigabytes."""
+    task, memory = desktop.as_task(case, small)
+    desktop.through_the_api(small)
+    api = desktop.through_the_api(case)
+    forget(case)
+    return api, task, seconds(qgis_process, f"canopy:{case.algorithm}", **case.parameters), memory
 
-    def parameters(case: Case) -> dict[str, object]:
-        return {name: str(path) for name, path in (case.inputs | case.outputs).items()} | case.settings
 
-    def forget() -> None:
-        for path in case.inputs.values():
-            if path.is_relative_to(FOLDER):  # the data folder is only read
-                path.touch()
-
-    if case is warm_up:
-        desktop.through_the_api(case.algorithm, parameters(case))
-    desktop.pool.shut_down()
-    desktop.run(warm_up.algorithm, parameters(warm_up))
-    forget()
-    task, memory = seconds(desktop.run, case.algorithm, parameters(case)), peak_gigabytes(desktop.pool.pids[0])
-    forget()
-    api = desktop.through_the_api(case.algorithm, parameters(case))
-    forget()
-    cold = seconds(qgis_process, case.algorithm, **parameters(case))
-    least = floor(case.inputs.values(), [path for path in case.outputs.values() if case.algorithm != "comparematching"])
-    theirs = seconds(case.peer) if case.peer else None
-    cells = [f"{each:.2f}" if each else "" for each in (api, task, cold, theirs, least, memory)]
-    print(f"| `{case.algorithm}` | {case.label} |", " | ".join(cells), "|", flush=True)
-    return case is warm_up or task <= max((theirs or 0) / MIN_SPEED_UP, least * MAX_OVER_FLOOR)
+def measure(case: Case, small: Case, desktop: Desktop) -> bool:
+    api, task, cold, memory = interfaces(case, small, desktop)
+    least = floor(case.inputs.values(), case.outputs.values())
+    theirs = case.peer() if case.peer else 0
+    little = () if case.storage else interfaces(small, small, desktop)[:3]
+    cells = [f"{each:.2f}" if each else "" for each in (api, task, cold, theirs, least)]
+    cells += [f"{theirs / task:.1f}" if theirs else "", f"{task / least:.1f}", f"{memory:.2f}"]
+    print(
+        f"| `{case.algorithm}` | {case.storage} |", " | ".join([*cells, ", ".join(map("{:.2f}".format, little))]), "|"
+    )
+    return task <= max(theirs / MIN_SPEED_UP, least * MAX_OVER_FLOOR) and (not little or little[1] <= SMALL_SECONDS)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("patterns", nargs="*", default=["*"], help="such as 'predict *' or '* corridor'")
+    parser.add_argument("patterns", nargs="*", default=["*"], help="such as 'predict*' or '*corridor'")
     patterns, desktop, missed = parser.parse_args().patterns, Desktop(), []
-    print(f"{machine()}\n| Algorithm | Input | Python | Desktop | qgis_process | Peer | Floor | GB |")
+    print(machine())
+    print("| Algorithm | Input | Python | Desktop | qgis_process | Peer | Floor | × peer | × floor | GB | Small |")
     with tempfile.TemporaryDirectory() as os.environ["CANOPY_CACHE"]:
-        smallest: dict[str, Case] = {}
-        for case in cases():
-            name, warm_up = f"{case.algorithm} {case.label}", smallest.setdefault(case.algorithm, case)
-            if any(fnmatch(name, pattern) for pattern in patterns) and not measure(case, desktop, warm_up):
+        small = cases.small()
+        for case in (*cases.on_mosaic(SIDE), cases.on_cloud(*tiles(1)), *cases.on_awkward_storage()):
+            name = f"{case.algorithm} {case.storage}".strip()
+            if any(fnmatch(name, each) for each in patterns) and not measure(case, small[case.algorithm], desktop):
                 missed.append(name)
     desktop.pool.shut_down()
     if missed:
-        sys.exit(f"Neither {MIN_SPEED_UP}× a peer nor within {MAX_OVER_FLOOR}× of the floor: {', '.join(missed)}.")
+        sys.exit(f"Missed: {', '.join(missed)}.")
 
 
 if __name__ == "__main__":

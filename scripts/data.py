@@ -22,6 +22,10 @@ def images(place: str) -> list[Path]:
     return sorted((DATA / place).glob("TEAK_???.tif" if place == "lidar/teakettle" else "*_image.tif"))
 
 
+def forest_clouds() -> list[Path]:
+    return sorted(DATA.glob("lidar/teakettle/*.laz"))
+
+
 def beside(image: Path, kind: str = "canopy") -> Path:
     """The canopy raster of an image, or another of its companions."""
     if image.name.startswith("TEAK_"):

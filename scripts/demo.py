@@ -1,8 +1,6 @@
 """Map canopy with qgis_process, on a synthetic neighbourhood or on the given image, and draw a preview."""
 
 import argparse
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +13,12 @@ from canopy_plugin.engine.jobs import Raster
 from canopy_plugin.engine.raster.grid import Grid, parse_crs
 from canopy_plugin.engine.raster.imagery import Imagery
 
+from .qgisprocess import qgis_process
 from .synthetic import Neighbourhood, neighbourhood
 from .synthetic_lidar import survey, write_cloud
 
 WORKFLOWS = Path(__file__).parents[1] / "resources" / "workflows"
 PREVIEW_SIDE = 900
-
-
-def qgis_process(algorithm: str, **parameters: object) -> None:
-    arguments = [f"{name}={value}" for name, value in parameters.items()]
-    if subprocess.run(["qgis_process", "run", algorithm, "--", *arguments]).returncode:
-        sys.exit(f"{algorithm} failed; the reason is above.")
 
 
 def adapt_with_lidar(town: Neighbourhood, image: Path, folder: Path) -> dict[str, Path]:
@@ -84,10 +77,11 @@ def main() -> None:
         image, truth = (town := neighbourhood()).save(folder)
         title = "A synthetic neighbourhood, not a real place"
     results = {name: folder / f"{image.stem}_{name.lower()}.tif" for name in ("COVER", "HEIGHT")}
-    qgis_process("canopy:predict", INPUT=image, **results)
+    print(qgis_process("canopy:predict", INPUT=image, **results))
     if truth:
         results["REPORT"] = folder / "synthetic_evaluation.html"
         qgis_process("canopy:evaluate", INPUT=results["HEIGHT"], LABELS=truth, REPORT=results["REPORT"])
+        print("Fine-tuning on a synthetic point cloud")
         results |= adapt_with_lidar(town, image, folder)
     results["PREVIEW"] = folder / f"{image.stem}_preview.png"
     draw_preview(image, results["HEIGHT"], title, results["PREVIEW"])

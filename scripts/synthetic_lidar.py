@@ -10,6 +10,7 @@ from .synthetic import CRS, NORTH, PIXEL, WEST, Neighbourhood
 
 GROUND, VEGETATION, BUILDING = 2, 5, 6
 Fields = dict[str, np.ndarray]
+PULSES_PER_M2 = 6
 
 
 def elevation(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -17,10 +18,10 @@ def elevation(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return 180 + 0.06 * (x - WEST) + 2 * np.sin((NORTH - y) / 25)
 
 
-def survey(town: Neighbourhood, pulses_per_m2: float = 6, seed: int = 0) -> Fields:
+def survey(town: Neighbourhood) -> Fields:
     """Classified points, by LAS field name. Some pulses that hit a crown go on to the ground."""
-    random = np.random.default_rng(seed)
-    count = int(town.canopy.size * PIXEL**2 * pulses_per_m2)
+    random = np.random.default_rng(0)
+    count = int(town.canopy.size * PIXEL**2 * PULSES_PER_M2)
     columns, rows = random.uniform(0.01, len(town.canopy) - 0.01, (2, count))
     canopy, house = (plane[rows.astype(int), columns.astype(int)] for plane in (town.canopy, town.houses))
     tree = canopy > house

@@ -49,7 +49,8 @@ def fine_tuned_scores(name: str, chips: list[Patch], seed: int) -> dict[str, flo
 
 def cells(runs: list[dict[str, float]]) -> str:
     iou, mae, canopy_mae = (np.array([run[key] for run in runs]) for key in ("iou", "mae", "canopy_mae"))
-    return f"{iou.mean():.3f} ± {iou.std(ddof=1):.3f} | {mae.mean():.2f} | {canopy_mae.mean():.2f} |"
+    spread = f" ± {iou.std(ddof=1):.3f}" if len(runs) > 1 else ""
+    return f"{iou.mean():.3f}{spread} | {mae.mean():.2f} | {canopy_mae.mean():.2f} |"
 
 
 def main() -> None:
@@ -57,7 +58,7 @@ def main() -> None:
     print("|---" * 9 + "|")
     for name in TUNING:
         model = source_model(name)
-        print(f"| {name} | Chicago | none |", cells([scores(model, matched("chicago/val", model, None))] * SEEDS))
+        print(f"| {name} | Chicago | none |", cells([scores(model, matched("chicago/val", model, None))]))
         for place, places in TESTING.items():
             for method in ("none", *METHODS, "cyclegan"):
                 views = [imagery(places, model, method, seed) for seed in range(SEEDS)]

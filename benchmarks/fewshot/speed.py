@@ -18,7 +18,7 @@ from canopy_plugin.engine.fewshot.site import open_site
 from canopy_plugin.engine.jobs import FewShotJob, PickJob, Polygons, Raster
 from canopy_plugin.engine.vector import create_layer
 
-from ..measure import machine, on_warm_engine, qgis_process, seconds, timed
+from ..measure import machine, on_warm_engine, timed
 from ..mosaic import FOLDER, mosaic
 from .dense import dense_mdr
 
@@ -77,8 +77,6 @@ def a_million(support: Polygons) -> bool:
         FewShotJob(Raster(str(mosaic(10_000))), "cover", None, 10, support, "value", output=output), small
     )
     print(f"A million plots on 100 Mpx, warm engine: {elapsed:.0f} s, {memory:.2f} GB")
-    elapsed = seconds(qgis_process, "fewshot", INPUT=mosaic(240), OUTPUT=output)
-    print(f"One chip through qgis_process: {elapsed:.1f} s")
     return memory <= MAX_GIGABYTES
 
 

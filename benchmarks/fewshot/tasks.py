@@ -11,8 +11,7 @@ from canopy_plugin.engine.feedback import Feedback
 from canopy_plugin.engine.fewshot import heads
 from canopy_plugin.engine.fewshot.encoders import DenseEncoder
 from canopy_plugin.engine.fewshot.headfile import KINDS, FewShotInfo, FewShotModel
-from canopy_plugin.engine.fewshot.train import fit_heads
-from canopy_plugin.engine.jobs import TrainFewShotJob
+from canopy_plugin.engine.fewshot.train import MOST_STEPS, fit_heads
 from canopy_plugin.engine.models import modelfile
 from scripts.model.plots import Plots, labelled_plots
 
@@ -51,7 +50,7 @@ TESTING = [
 @cache
 def model(target: str, centre_only: bool = False) -> FewShotModel:
     """With the heads of every target that shares this one's source. `centre_only` is the paper's ablation of GOL."""
-    plots, fitted, steps = _plots(*SOURCES[target], None), {}, TrainFewShotJob.steps
+    plots, fitted, steps = _plots(*SOURCES[target], None), {}, MOST_STEPS
     for name in plots.labels:
         fitted[name] = fit_heads(plots.examples(name), tuple(KINDS), steps, 0, Feedback())
     if centre_only:

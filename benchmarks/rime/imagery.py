@@ -15,8 +15,7 @@ from canopy_plugin.engine.fewshot.headfile import KINDS, FewShotInfo, FewShotMod
 from canopy_plugin.engine.fewshot.landscape import Landscape, Support
 from canopy_plugin.engine.fewshot.robust import Circumstances
 from canopy_plugin.engine.fewshot.targets import KNOWN
-from canopy_plugin.engine.fewshot.train import Examples, fit_heads
-from canopy_plugin.engine.jobs import TrainFewShotJob
+from canopy_plugin.engine.fewshot.train import MOST_STEPS, Examples, fit_heads
 from scripts.model.plots import Plots, labelled_plots
 
 from ..adaptation import targets
@@ -53,7 +52,7 @@ def seen(plots: Plots, target: str, tie: float, views: int, random: np.random.Ge
 def trial(target: str, places: str, tie: float, tested_tie: float) -> dict[str, float]:
     random, tested = np.random.default_rng(0), plots_of(places, FRENCH_SIDE)
     examples = seen(plots_of("chicago/train", None), target, tie, TRAINING_VIEWS, random)
-    heads = fit_heads(examples, tuple(KINDS), TrainFewShotJob.steps, 0, Feedback())
+    heads = fit_heads(examples, tuple(KINDS), MOST_STEPS, 0, Feedback())
     model, scores = FewShotModel(FewShotInfo("own", examples.views.shape[2]), {target: heads}), []
     for _ in range(DRAWS):
         known, unknown = (seen(tested, target, each, 1, random) for each in (tie, tested_tie))

@@ -5,9 +5,8 @@ import torch
 from canopy_plugin.engine.feedback import Feedback
 from canopy_plugin.engine.fewshot import headfile
 from canopy_plugin.engine.fewshot.encoders import DenseEncoder
-from canopy_plugin.engine.fewshot.train import fit_heads
+from canopy_plugin.engine.fewshot.train import MOST_STEPS, fit_heads
 from canopy_plugin.engine.files import write_whole
-from canopy_plugin.engine.jobs import TrainFewShotJob
 from canopy_plugin.engine.models import modelfile, stored
 
 from .plots import labelled_plots
@@ -22,9 +21,7 @@ def main() -> None:
     for places, views in SOURCES:
         plots = labelled_plots(places, encoder, views)
         for target in plots.labels:
-            heads[target] = fit_heads(
-                plots.examples(target), tuple(headfile.KINDS), TrainFewShotJob.steps, 0, Feedback()
-            )
+            heads[target] = fit_heads(plots.examples(target), tuple(headfile.KINDS), MOST_STEPS, 0, Feedback())
     info = headfile.FewShotInfo("fast", plots.views.shape[2], encoder_sha256=fast.sha256, credits=fast.info.credits)
     write_whole(headfile.BUNDLED, headfile.serialise(headfile.FewShotModel(info, heads), encoder), Feedback())
 

@@ -32,3 +32,8 @@ def test_training_never_overwrites_its_starting_model():
 def test_an_empty_area_is_refused():
     with pytest.raises(CanopyError, match="empty"):
         Area(0, 0, 0, 10)
+
+
+def test_a_report_cannot_take_the_place_of_data():
+    with pytest.raises(CanopyError, match=r"End its name in \.html"):
+        TrainJob((IMAGE,), (IMAGE,), "m.safetensors", report="wards.gpkg")

@@ -13,6 +13,7 @@ from canopy_plugin.engine.errors import CancelledError, InputError, OutputError
 from canopy_plugin.engine.jobs import Area, EvaluateJob, PredictJob, Raster
 from canopy_plugin.engine.models.light import LightUNet
 from canopy_plugin.engine.models.predictor import Predictor
+from canopy_plugin.engine.raster.windows import Tiling
 from scripts.synthetic import NORTH, WEST
 from tests.rasters import Recorder, placed, read, repeat_as_mosaic, write
 
@@ -77,13 +78,19 @@ def test_nodata_acts_like_the_edge_of_the_image(predict, town, tmp_path, monkeyp
     np.testing.assert_allclose(with_collar[:, :150], cropped, atol=0.005)
 
 
-def test_empty_windows_are_not_computed(predict, town, tmp_path, monkeypatch):
-    sparse = np.zeros((3, 1000, 1000), np.uint8)
-    sparse[:, :20, :20] = town.rgb[:, :20, :20]
+def test_a_corridor_costs_little_and_is_mapped_as_in_whole_windows(predict, town, tmp_path, monkeypatch):
+    rows, columns = np.indices((1500, 1500))
+    road = abs(rows - columns) < 40
+    image = write(tmp_path / "a.tif", np.tile(town.rgb[:, ::2, ::2], (6, 6))[:, :1500, :1500].clip(1) * road, nodata=0)
     computed, forward = [], Predictor._forward
     monkeypatch.setattr(Predictor, "_forward", lambda self, batch: computed.extend(batch) or forward(self, batch))
-    cover = predict(write(tmp_path / "a.tif", sparse, nodata=0), window_size=128)
-    assert (len(computed), np.sum(cover != 255)) == (1, 400)
+    cover = predict(image, precision="full")
+    np.testing.assert_array_equal(cover != 255, road)
+    trimmed = sum(valid.size for _, valid in computed)
+    computed.clear()
+    monkeypatch.setattr(Tiling, "trimmed", lambda self, tile, wanted: [tile] * bool(wanted.any()))
+    assert np.mean((cover != predict(image, precision="full"))[road]) < 0.001
+    assert trimmed < sum(valid.size for _, valid in computed) / 2
 
 
 def test_nothing_to_map_is_an_error(predict, image, tmp_path):

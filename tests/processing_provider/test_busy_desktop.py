@@ -1,5 +1,7 @@
 """Several runs at once, batches, and outputs that are open in QGIS."""
 
+import time
+
 import numpy as np
 import processing
 import pytest
@@ -7,7 +9,6 @@ from qgis.core import (
     QgsApplication,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
-    QgsProcessingException,
     QgsProcessingFeedback,
     QgsProject,
     QgsRasterLayer,
@@ -34,9 +35,10 @@ def test_algorithms_at_once_give_what_they_give_alone(town_files, tmp_path):
         task = QgsProcessingAlgRunnerTask(algorithm, parameters | {output: f"{tmp_path}/{number}.tif"}, *surroundings)
         task.executed.connect(lambda succeeded, results: outcomes.append(succeeded))
         QgsApplication.taskManager().addTask(task)
-    while len(outcomes) < len(runs):
+    deadline = time.monotonic() + 120
+    while len(outcomes) < len(runs) and time.monotonic() < deadline:
         QTest.qWait(20)
-    assert all(outcomes)
+    assert outcomes == [True] * len(runs)
     for number, (name, parameters, output) in enumerate(runs):
         alone = processing.run(f"canopy:{name}", parameters | {output: "TEMPORARY_OUTPUT"})[output]
         np.testing.assert_array_equal(read(tmp_path / f"{number}.tif"), read(alone))
@@ -75,11 +77,7 @@ def test_a_geopackage_output_that_is_open(town_files, tmp_path, qgis_new_project
         layer.startEditing()
         layer.deleteFeature(1)
         layer.commitChanges(False)
-    expected = layer.featureCount()
-    try:
-        processing.run("canopy:labelplots", parameters | {"PLOT_SIZE": 50})
-        expected = processing.run("canopy:labelplots", parameters | {"OUTPUT": "memory:"})["OUTPUT"].featureCount()
-    except QgsProcessingException as error:
-        assert "open in QGIS" in str(error)  # noqa: PT017
+    processing.run("canopy:labelplots", parameters | {"PLOT_SIZE": 50})
+    expected = processing.run("canopy:labelplots", parameters | {"OUTPUT": "memory:"})["OUTPUT"].featureCount()
     QgsProject.instance().clear()
     assert len(read_features(parameters["OUTPUT"])["cover"]) == expected

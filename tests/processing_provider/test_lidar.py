@@ -1,5 +1,8 @@
+import json
+
 import numpy as np
 import processing
+import pyogrio
 import pytest
 import rasterio
 import shapely
@@ -131,3 +134,12 @@ def test_plots_are_never_overwritten(orchard, tmp_path, output):
     plots = write_polygons(tmp_path / "p.gpkg", [shapely.box(WEST, NORTH - 9, WEST + 9, NORTH)]).path
     with pytest.raises(QgsProcessingException, match="also an input"):
         processing.run("canopy:labelplots", {"INPUT": orchard, "PLOTS": plots, "OUTPUT": str(tmp_path / output)})
+
+
+@pytest.mark.parametrize("name", ["tree tops.gpkg", "tops.shp"])
+def test_tops_arrive_in_any_format_and_a_geopackage_says_what_made_it(orchard, tmp_path, name):
+    (folder := tmp_path / "out").mkdir()
+    path = processing.run("canopy:detecttrees", {"INPUT": orchard, "TOPS": str(folder / name)})["TOPS"]
+    assert sorted(read_features(path)["height"]) == [10, 12, 20]
+    assert {each.stem for each in folder.iterdir()} == {(info := pyogrio.read_info(path))["layer_name"]}
+    assert name.endswith(".shp") or "h" in json.loads(info["layer_metadata"]["parameters"])["canopy"]

@@ -2,6 +2,7 @@
 
 import time
 
+import numpy as np
 import pytest
 import shapely
 from qgis.core import (
@@ -16,6 +17,7 @@ from qgis.gui import QgsMapCanvas
 from qgis.PyQt.QtCore import QPoint, Qt
 from qgis.PyQt.QtTest import QTest
 
+from canopy.canopy_plugin.gui.charts import PICK
 from canopy.canopy_plugin.gui.dock import PickerDock
 from scripts.synthetic import CRS, NORTH, WEST
 from tests.rasters import read_features, write_polygons
@@ -149,8 +151,9 @@ def test_suggestions_labelled_from_a_canopy_raster_then_explained(user, town_fil
     user.click(150, 150)
     assert "90%" in user.panel.estimate.text()
     assert user.panel.table.topLevelItem(0).text(2).endswith("%")
-    assert not user.panel.coverage.grab().isNull()
-    assert not user.panel.embedding.grab().isNull()
+    for chart in (user.panel.coverage, user.panel.embedding):
+        picture = chart.grab().toImage()
+        assert any(picture.pixelColor(x, y) == PICK for x, y in np.ndindex(picture.width(), picture.height()))
 
 
 def test_picking_a_feature(user, tmp_path):

@@ -1,4 +1,5 @@
 import numpy as np
+import pyogrio.raw
 import pytest
 import shapely
 
@@ -6,7 +7,7 @@ from benchmarks.assessment import simulated_coverage
 from canopy_plugin.engine import run
 from canopy_plugin.engine.assessment import strata
 from canopy_plugin.engine.assessment.olofsson import assess
-from canopy_plugin.engine.errors import InputError
+from canopy_plugin.engine.errors import InputError, OutputError
 from canopy_plugin.engine.jobs import CanopyChangeJob, EstimateAreaJob, Points, Raster, SamplePointsJob
 from scripts.synthetic import CRS, NORTH, WEST
 from tests.rasters import Recorder, read_features, write, write_polygons
@@ -129,3 +130,14 @@ def test_a_change_raster_has_four_classes_of_which_some_may_be_empty(maps, tmp_p
     assert table["loss"]["area_ha"] == pytest.approx(np.sum(truth[20:, :100] > 0) / 1e4, rel=0.05)
     assert (table["gain"]["area_ha"], table["gain"]["users"]) == (0, None)
     assert "Some may hide there" in feedback.warnings[0]
+
+
+def test_points_are_drawn_again_only_until_they_have_labels(maps, tmp_path):
+    points = drawn(maps[0], tmp_path)[0]["geometry"][:2]
+    drawn(maps[0], tmp_path, seed=1)
+    labels = [np.array([None, "canopy"], object)]
+    pyogrio.raw.write(
+        tmp_path / "points.gpkg", shapely.to_wkb(points), labels, ["label"], geometry_type="Point", crs=CRS
+    )
+    with pytest.raises(OutputError, match="holds labelled points"):
+        drawn(maps[0], tmp_path)

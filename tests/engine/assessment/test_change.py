@@ -4,7 +4,7 @@ import shapely
 
 from canopy_plugin.engine import run
 from canopy_plugin.engine.assessment import change as change_module
-from canopy_plugin.engine.errors import InputError
+from canopy_plugin.engine.errors import CancelledError, InputError
 from canopy_plugin.engine.jobs import CanopyChangeJob, EvaluateJob, PredictJob, Raster
 from canopy_plugin.engine.raster.classes import GAIN, KEPT, LOSS, UNKNOWN
 from scripts.synthetic import NORTH, WEST
@@ -123,3 +123,14 @@ def test_growth_at_the_edges_shows_in_the_totals_though_not_as_gain(change, tmp_
     assert found["gain_m2"] == 0
     for name, heights in (("before_m2", before), ("after_m2", after)):
         np.testing.assert_allclose([found[name], *read_features(found["by_zone"])[name]], np.sum(heights > 0), 0.01)
+
+
+def test_cancelling_among_the_zones_keeps_the_earlier_raster(trees, tmp_path):
+    raster = write(tmp_path / "a.tif", trees)
+    zones = write_polygons(tmp_path / "zones.gpkg", np.array([shapely.box(WEST, NORTH - 90, WEST + 90, NORTH)]))
+    (output := tmp_path / "change.tif").write_text("earlier")
+    # Progress has then passed the one window for the second time.
+    feedback = Recorder(lambda recorder: len(recorder.fractions) == 2)
+    with pytest.raises(CancelledError):
+        run(CanopyChangeJob(raster, raster, str(output), zones=zones), feedback)
+    assert output.read_bytes() == b"earlier"

@@ -4,12 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+import torch
 
 from canopy_plugin.engine import run
 from canopy_plugin.engine.errors import InputError
 from canopy_plugin.engine.fewshot import headfile, site
+from canopy_plugin.engine.fewshot.describe import describe
 from canopy_plugin.engine.jobs import ESTIMATORS, FewShotJob, PredictJob, Raster, SuggestSupportJob, TrainFewShotJob
 from canopy_plugin.engine.models import modelfile, stored
+from canopy_plugin.engine.models.predictor import Predictor
+from canopy_plugin.engine.raster.imagery import Imagery
 from scripts.synthetic import CRS, NORTH, WEST
 from tests.rasters import Recorder, read_features, write, write_polygons
 
@@ -220,3 +224,22 @@ def test_training_refuses_cover_as_shares(town_files, truth, tmp_path):
     shares = write_polygons(tmp_path / "shares.gpkg", truth["geometry"][:40], known=truth["cover"][:40] / 100)
     with pytest.raises(InputError, match="cover is in percent"):
         run(TrainFewShotJob((Raster(str(town_files[0])),), shares, "known", str(tmp_path / "m.safetensors"), "cover"))
+
+
+def test_scattered_plots_cost_little_and_are_described_as_among_others(town, tmp_path, monkeypatch):
+    image = write(tmp_path / "a.tif", np.tile(town.rgb[:, ::2, ::2], (3, 3)))
+    cells = np.array(
+        [
+            shapely.box(WEST + x, NORTH - y - 40, WEST + x + 40, NORTH - y)
+            for x, y in 40 * np.argwhere(np.ones((21, 21)))
+        ]
+    )
+    encoder = headfile.open_encoder("fast", stored.locate("fast"), None, torch.device("cpu"), Recorder())
+    computed, forward, few = [], Predictor._forward, [22, 230, 418]
+    with Imagery(image) as imagery:
+        together = describe(cells, imagery, encoder, Recorder()).descriptors[few].astype(float)
+        monkeypatch.setattr(Predictor, "_forward", lambda self, batch: computed.extend(batch) or forward(self, batch))
+        alone = describe(cells[few], imagery, encoder, Recorder())
+    assert sum(valid.size for _, valid in computed) < 3 * 200**2
+    np.testing.assert_allclose(alone.valid, 1, atol=1e-4)
+    np.testing.assert_allclose(alone.descriptors[:, 3:], together[:, 3:], atol=0.02, rtol=0.02)

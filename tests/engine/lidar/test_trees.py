@@ -4,7 +4,7 @@ import shapely
 
 from canopy_plugin.engine import run
 from canopy_plugin.engine.errors import InputError
-from canopy_plugin.engine.jobs import DetectTreesJob
+from canopy_plugin.engine.jobs import DetectTreesJob, Raster
 from canopy_plugin.engine.lidar import trees
 from scripts.synthetic import NORTH, WEST
 from tests.rasters import cones, placed, read_features, write
@@ -63,3 +63,14 @@ def test_open_ground_gives_empty_layers(detect):
 def test_cover_has_no_tops(detect):
     with pytest.raises(InputError, match="only 0 and 1"):
         detect(np.eye(9, dtype=np.uint8))
+
+
+def test_trees_are_the_same_however_many_are_written_at_once(town_files, tmp_path, monkeypatch):
+    def tops(name):
+        return read_features(run(DetectTreesJob(Raster(str(town_files[1])), tops=str(tmp_path / name)))["tops"])
+
+    monkeypatch.setattr(trees, "WINDOW_SIDE", 128)
+    together = tops("a.gpkg")
+    monkeypatch.setattr("canopy_plugin.engine.vector.FEATURES_AT_ONCE", 10)
+    np.testing.assert_equal(tops("b.gpkg"), together)
+    assert len(together["tree"]) > 30

@@ -3,7 +3,7 @@ import pytest
 import rasterio
 from albumentations.augmentations.utils import PCA
 
-from benchmarks.matching_peers import ours, theirs
+from benchmarks.peers.matching import ours, theirs
 from canopy_plugin.engine.jobs import METHODS, Matching
 from canopy_plugin.engine.matching.colour import entropy
 from scripts import data

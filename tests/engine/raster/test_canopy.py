@@ -3,6 +3,7 @@ import pytest
 import rasterio
 
 from canopy_plugin.engine.errors import InputError
+from canopy_plugin.engine.raster import output
 from canopy_plugin.engine.raster.canopy import CanopyRaster
 from tests.rasters import noise, placed, write
 
@@ -51,3 +52,12 @@ def test_declared_scale_and_feet_are_applied(tmp_path):
 def test_other_kinds_of_raster_are_refused(tmp_path, values, cause):
     with pytest.raises(InputError, match=cause):
         load(write(tmp_path / "a.tif", values))
+
+
+@pytest.mark.parametrize("band", [output.TERRAIN, output.SURFACE])
+def test_the_elevations_of_a_low_town_are_no_canopy(tmp_path, band):
+    raster = write(tmp_path / "a.tif", np.float32([[12, 31]]))
+    with rasterio.open(raster.path, "r+") as file:
+        file.descriptions, file.units = (band.description,), (band.unit,)
+    with pytest.raises(InputError, match="elevation"):
+        load(raster)

@@ -24,7 +24,33 @@ def test_tiles_cover_once_with_contexts_in_phase_with_the_ground(west, north, wi
         for inner, length in zip(tile.core_in_context, (context.height, context.width), strict=True):
             assert halo <= inner.start <= inner.stop <= length - halo
     assert (visits == 1).all()
-    assert len(tiling) == len(list(tiling))
+
+
+@given(
+    origins,
+    origins,
+    st.lists(st.tuples(*[st.integers(0, 699)] * 2, sides, sides), max_size=5),
+    st.sampled_from([16, 48]),
+)
+def test_trimmed_tiles_hold_each_wanted_pixel_once_in_phase_and_never_cost_more(west, north, boxes, stride):
+    grid = Grid(UTM, placed(1, west, north), 700, 700)
+    tiling, wanted, visits = Tiling(grid, 640, 48, stride), np.zeros((700, 700), bool), np.zeros((700, 700), int)
+    for left, top, width, height in boxes:
+        wanted[top : top + height, left : left + width] = True
+    for tile in tiling:
+        parts = tiling.trimmed(tile, wanted[tile.core.toslices()])
+        assert (
+            sum(part.context.width * part.context.height for part in parts) <= tile.context.width * tile.context.height
+        )
+        for part in parts:
+            visits[part.core.toslices()] += 1
+            context = grid.subgrid(part.context)
+            assert not any(n % stride for n in (*context.ground_offset, context.width, context.height))
+            assert part.context.intersection(tile.context) == part.context
+            for inner, length in zip(part.core_in_context, (context.height, context.width), strict=True):
+                assert 48 <= inner.start < inner.stop <= length - 48
+    assert (wanted <= visits).all()
+    assert visits.max() <= 1
 
 
 def test_ahead_keeps_order_and_takes_a_bounded_lead():

@@ -116,3 +116,12 @@ def test_the_model_to_beat_is_scored_at_its_own_resolution(train):
     results = train(model_file=None, resolution=0.25, epochs=1, steps_per_epoch=1, batch_size=2, learning_rate=1e-6)
     assert not results["improved"]
     assert results["iou"] > 0.5
+
+
+@pytest.mark.parametrize("gentle", [True, False])
+def test_gentle_tuning_stays_nearer_the_start(train, sure_gain, gentle):
+    results = train(**sure_gain, gentle=gentle)
+    start, tuned = (modelfile.load(stored.locate("fast", path)) for path in (None, results["output"]))
+    assert results["improved"]
+    assert tuned.info.validation["iou"] == results["iou"]
+    assert tuned.network.stem.norm.running_mean.equal(start.network.stem.norm.running_mean) == gentle

@@ -1,9 +1,11 @@
-"""The peer: a ResNet-18 U-Net in ONNX Runtime, file to file over Canopy's own windows.
+"""A ResNet-18 U-Net in ONNX Runtime, file to file over Canopy's own windows.
 
-Its weights are random, which does not change its speed. It is spared overviews, masks and resampling.
+Its weights are random, which does not change its speed. It skips empty windows, and is spared overviews and masks.
 """
 
+import subprocess
 import warnings
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,9 @@ from canopy_plugin.engine.jobs import PredictJob
 from canopy_plugin.engine.models.light import ConvNorm, LightUNet, Residual
 from canopy_plugin.engine.raster.grid import Grid, parse_crs
 from canopy_plugin.engine.raster.windows import Tiling
+
+from ..measure import seconds
+from ..mosaic import FOLDER
 
 STRIDE = 32
 
@@ -49,7 +54,9 @@ class ResNetUNet(nn.Module):
         return self.head(features)
 
 
-def export(path: Path) -> Path:
+@cache
+def exported() -> Path:
+    path = FOLDER / "peer.onnx"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the newer exporter needs another package
         axes = {"image": {2: "rows", 3: "columns"}}
@@ -58,15 +65,26 @@ def export(path: Path) -> Path:
     return path
 
 
-def predict(model: Path, image: Path, cover: Path, height: Path) -> None:
+def predict(image: Path) -> float:
+    """The seconds that it takes."""
+    return seconds(_predict, exported(), image)
+
+
+def _predict(model: Path, image: Path) -> None:
     session = onnxruntime.InferenceSession(model)
+    with rasterio.open(image) as source:
+        if source.res != (1, 1):
+            options = ["-overwrite", "-multi", "-t_srs", "EPSG:26916", "-tr", "1", "1", "-r", "average"]
+            subprocess.run(
+                ["gdalwarp", *options, image, image := FOLDER / "warped.tif"], check=True, capture_output=True
+            )
     with rasterio.open(image) as source:
         grid = Grid(parse_crs(source.crs.to_wkt(), image), source.transform, source.width, source.height)
         profile = source.profile | {"driver": "GTiff", "count": 1, "compress": "deflate", "zlevel": 1}
         profile |= {"tiled": True, "blockxsize": 256, "blockysize": 256}
         with (
-            rasterio.open(cover, "w", **profile) as covers,
-            rasterio.open(height, "w", **profile | {"dtype": "float32"}) as heights,
+            rasterio.open(FOLDER / "peer_cover.tif", "w", **profile) as covers,
+            rasterio.open(FOLDER / "peer.tif", "w", **profile | {"dtype": "float32"}) as heights,
         ):
             for tile in Tiling(grid, PredictJob.window_size, LightUNet.halo, LightUNet.stride):
                 inside = tile.context.intersection(grid.window)
@@ -74,6 +92,8 @@ def predict(model: Path, image: Path, cover: Path, height: Path) -> None:
                 rows, columns = (side + -side % STRIDE for side in (tile.context.height, tile.context.width))
                 batch = np.zeros((1, 3, rows, columns), np.float32)
                 batch[0, :, top : top + inside.height, left : left + inside.width] = source.read(window=inside)
+                if not batch.any():
+                    continue
                 logit, metres = (plane[tile.core_in_context] for plane in session.run(None, {"image": batch})[0][0])
                 covers.write(np.uint8(logit > 0), 1, window=tile.core)
                 heights.write(np.rint(metres) * (logit > 0), 1, window=tile.core)

@@ -1,8 +1,11 @@
 """The functions that the image-matching paper used, on 8-bit RGB, and ours on the same arrays."""
 
 import os
+import time
+from pathlib import Path
 
 import numpy as np
+import rasterio
 from affine import Affine
 from pyproj import CRS
 from skimage import color, exposure
@@ -14,6 +17,8 @@ from canopy_plugin.engine.matching.references import Samples
 from canopy_plugin.engine.matching.survey import Picture, survey
 from canopy_plugin.engine.raster.grid import Grid
 from canopy_plugin.engine.raster.windows import Tiling
+
+from ..mosaic import FOLDER
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 from albumentations.augmentations.mixing import domain_adaptation_functional as adaptation
@@ -29,6 +34,16 @@ def theirs(rgb: np.ndarray, reference: np.ndarray, matching: Matching) -> np.nda
     else:  # given 8-bit arrays, albumentations 2.0.8 returns black
         shares = adaptation.adapt_pixel_distribution(rgb / np.float32(255), reference / np.float32(255), "pca", 1)
     return np.rint(shares * 255).astype(np.uint8)
+
+
+def on_files(image: Path, method: str) -> float:
+    """The seconds that it takes, with the image as its own reference."""
+    started = time.perf_counter()
+    with rasterio.open(image) as file, rasterio.open(image) as reference:
+        rgb, other = (np.ascontiguousarray(each.read().transpose(1, 2, 0)) for each in (file, reference))
+        with rasterio.open(FOLDER / "peer.tif", "w", **file.profile, zlevel=1) as copy:
+            copy.write(theirs(rgb, other, Matching(method)).transpose(2, 0, 1))
+    return time.perf_counter() - started
 
 
 def ours(rgb: np.ndarray, reference: np.ndarray, matching: Matching) -> np.ndarray:

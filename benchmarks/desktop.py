@@ -1,0 +1,73 @@
+"""The plugin in a QGIS of this process."""
+
+import os
+import sys
+from dataclasses import asdict
+from importlib import import_module
+from typing import Any
+
+from pydantic import TypeAdapter
+from qgis.analysis import QgsNativeAlgorithms
+from qgis.core import QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingContext, QgsProcessingFeedback
+from qgis.PyQt.QtCore import QEventLoop
+
+from canopy_plugin import engine
+from canopy_plugin.engine import jobs
+from canopy_plugin.engine.fewshot import site
+
+from .cases import Case
+from .measure import peak_gigabytes, seconds, timed
+from .mosaic import FOLDER
+
+
+def forget(case: Case) -> None:
+    """So that no run finds anything that an earlier one has cached."""
+    for path in case.inputs.values():
+        if path.is_relative_to(FOLDER):  # the data folder is only read
+            path.touch()
+
+
+class Desktop:
+    def __init__(self) -> None:
+        self._application = QgsApplication([], False)
+        self._application.initQgis()
+        QgsApplication.processingRegistry().addProvider(QgsNativeAlgorithms(self._application))
+        sys.path.append(os.environ["MYPYPATH"])  # the plugins folder
+        self._plugin = import_module("canopy").classFactory(None)
+        self._plugin.initProcessing()
+        self.pool: Any = import_module("canopy.canopy_plugin.bridge.pool").engines
+
+    def as_task(self, case: Case, warm_up: Case) -> tuple[float, float]:
+        """Seconds and peak gigabytes, on a new engine that has done one small job."""
+        self.pool.shut_down()
+        self._run(warm_up.algorithm, warm_up.parameters)
+        forget(case)
+        return seconds(self._run, case.algorithm, case.parameters), peak_gigabytes(self.pool.pids[0])
+
+    def _run(self, name: str, parameters: dict[str, object]) -> None:
+        algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"canopy:{name}")
+        context, feedback, loop = QgsProcessingContext(), QgsProcessingFeedback(), QEventLoop()
+        task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
+        task.executed.connect(lambda succeeded, results: loop.exit(not succeeded))
+        QgsApplication.taskManager().addTask(task)
+        if loop.exec():
+            sys.exit(feedback.textLog())
+
+    def through_the_api(self, case: Case) -> float:
+        """The seconds of the algorithm's own job, done by `run` in this process."""
+        elapsed = []
+
+        def in_this_process(job: Any, feedback: object) -> jobs.Results:
+            own = TypeAdapter(getattr(jobs, type(job).__name__)).validate_python(asdict(job))
+            site._last.clear()
+            taken, results = timed(engine.run, own)
+            elapsed.append(taken)
+            return results
+
+        forget(case)
+        self.pool.run = in_this_process
+        algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"canopy:{case.algorithm}")
+        # Not as a task, since pyproj crashes on Qt's threads.
+        algorithm.run(case.parameters, QgsProcessingContext(), QgsProcessingFeedback())
+        del self.pool.run
+        return elapsed[0]

@@ -1,0 +1,1 @@
+"""Other ways to do Canopy's jobs, to time it against."""
