@@ -2,9 +2,12 @@
 
 import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from importlib import import_module
+from multiprocessing import get_context
 from typing import Any
+from unittest.mock import patch
 
 from pydantic import TypeAdapter
 from qgis.analysis import QgsNativeAlgorithms
@@ -13,7 +16,6 @@ from qgis.PyQt.QtCore import QEventLoop
 
 from canopy_plugin import engine
 from canopy_plugin.engine import jobs
-from canopy_plugin.engine.fewshot import site
 
 from .cases import Case
 from .measure import peak_gigabytes, seconds, timed
@@ -31,7 +33,7 @@ class Desktop:
     def __init__(self) -> None:
         self._application = QgsApplication([], False)
         self._application.initQgis()
-        QgsApplication.processingRegistry().addProvider(QgsNativeAlgorithms(self._application))
+        QgsApplication.processingRegistry().addProvider(QgsNativeAlgorithms())
         sys.path.append(os.environ["MYPYPATH"])  # the plugins folder
         self._plugin = import_module("canopy").classFactory(None)
         self._plugin.initProcessing()
@@ -53,21 +55,25 @@ class Desktop:
         if loop.exec():
             sys.exit(feedback.textLog())
 
-    def through_the_api(self, case: Case) -> float:
-        """The seconds of the algorithm's own job, done by `run` in this process."""
+    def through_the_api(self, case: Case, warm_up: Case) -> float:
+        """The seconds of the algorithm's own job, done by `run` in a plain Python that has done one small job."""
         elapsed = []
 
-        def in_this_process(job: Any, feedback: object) -> jobs.Results:
-            own = TypeAdapter(getattr(jobs, type(job).__name__)).validate_python(asdict(job))
-            site._last.clear()
-            taken, results = timed(engine.run, own)
+        def in_python(job: Any, feedback: object) -> jobs.Results:
+            taken, results = python.submit(_timed_job, type(job).__name__, asdict(job)).result()
             elapsed.append(taken)
             return results
 
-        forget(case)
-        self.pool.run = in_this_process
-        algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"canopy:{case.algorithm}")
-        # Not as a task, since pyproj crashes on Qt's threads.
-        algorithm.run(case.parameters, QgsProcessingContext(), QgsProcessingFeedback())
-        del self.pool.run
-        return elapsed[0]
+        with ProcessPoolExecutor(1, get_context("spawn")) as python, patch.object(self.pool, "run", in_python):
+            for each in (warm_up, case):
+                forget(each)
+                self._run(each.algorithm, each.parameters)
+        return elapsed[-1]
+
+    def close(self) -> None:
+        self.pool.shut_down()
+        self._application.exitQgis()
+
+
+def _timed_job(kind: str, fields: dict[str, Any]) -> tuple[float, jobs.Results]:
+    return timed(engine.run, TypeAdapter(getattr(jobs, kind)).validate_python(fields))

@@ -25,7 +25,7 @@ def main() -> None:
             print(f"| `{name}` | {once:.2f} | {tenfold:.2f} | {tenfold / once:.1f} | {memory:.2f} | {most:.2f} |")
             if tenfold > MAX_TIME_GROWTH * once or most > MAX_GIGABYTES:
                 missed.append(name)
-    desktop.pool.shut_down()
+    desktop.close()
     if missed:
         sys.exit(f"Missed: {', '.join(missed)}.")
 

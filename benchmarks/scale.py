@@ -22,8 +22,7 @@ MIN_SPEED_UP, MAX_OVER_FLOOR, SMALL_SECONDS = 2, 2, 1
 def interfaces(case: Case, small: Case, desktop: Desktop) -> tuple[float, float, float, float]:
     """Seconds through Python, the desktop and qgis_process, and the engine's gigabytes."""
     task, memory = desktop.as_task(case, small)
-    desktop.through_the_api(small)
-    api = desktop.through_the_api(case)
+    api = desktop.through_the_api(case, small)
     forget(case)
     return api, task, seconds(qgis_process, f"canopy:{case.algorithm}", **case.parameters), memory
 
@@ -53,7 +52,7 @@ def main() -> None:
             name = f"{case.algorithm} {case.storage}".strip()
             if any(fnmatch(name, each) for each in patterns) and not measure(case, small[case.algorithm], desktop):
                 missed.append(name)
-    desktop.pool.shut_down()
+    desktop.close()
     if missed:
         sys.exit(f"Missed: {', '.join(missed)}.")
 

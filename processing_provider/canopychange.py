@@ -80,7 +80,7 @@ class CanopyChange(CanopyAlgorithm):
                 values.raster("AFTER"),
                 values.output_layer("OUTPUT") or "",
                 values.output_file("REPORT"),
-                by_zone=sinks.for_engine("BY_ZONE", zones) if by_zone else None,
+                by_zone=sinks.for_engine("BY_ZONE") if by_zone else None,
                 **settings,
                 **values.settings("MIN_HEIGHT", *_rules()),
             )

@@ -53,7 +53,7 @@ class FewShot(PlotsAlgorithm):
         with Sinks(values, ["OUTPUT"], self.input_layers(values), feedback) as sinks:
             settings, plots = self.plot_settings(values, sinks.scratch)
             settings |= values.settings("METHOD", "NEIGHBOURS", "VOTERS", "KNOWLEDGE")
-            job = FewShotJob(output=sinks.for_engine("OUTPUT", plots), report=values.output_file("REPORT"), **settings)
+            job = FewShotJob(output=sinks.for_engine("OUTPUT"), report=values.output_file("REPORT"), **settings)
             results = self.run_job(job, feedback)
             output = sinks.deliver("OUTPUT", job.output, plots)
             sinks.commit()

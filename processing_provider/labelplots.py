@@ -53,7 +53,7 @@ class LabelPlots(CanopyAlgorithm):
         with Sinks(values, ["OUTPUT"], [values.layer("INPUT"), values.vector_layer("PLOTS")], feedback) as sinks:
             if plots := vectors.export_to_join(values, "PLOTS", sinks.scratch, settings.get("count_field")):
                 settings["plots"] = plots.file
-            job = LabelPlotsJob(values.raster("INPUT"), output=sinks.for_engine("OUTPUT", plots), **settings)
+            job = LabelPlotsJob(values.raster("INPUT"), output=sinks.for_engine("OUTPUT"), **settings)
             results = self.run_job(job, feedback)
             output = sinks.deliver("OUTPUT", job.output, plots)
             sinks.commit()

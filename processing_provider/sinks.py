@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -49,17 +50,18 @@ class Sinks(ExitStack):
         check_distinct(self.files.values(), [_path_of(layer) for layer in inputs if layer is not None])
         self.scratch = self.enter_context(scratch_folder(values))
 
-    def for_engine(self, name: str, joined: Joinable | None = None) -> str:
-        """Where the engine is to write. A GeoPackage needs no copying, unless the user's fields go in too."""
-        if joined is None and (file := self.files.get(name, "")).lower().endswith(".gpkg"):
-            return str(self._aside(Path(file)))
-        return str(self.scratch / f"{name.lower()}.gpkg")
+    def for_engine(self, name: str) -> str:
+        """Where the engine is to write. It names the layer after the file."""
+        return str(self.scratch / name / Path(self.files.get(name, name)).with_suffix(".gpkg").name)
 
     def deliver(self, name: str, path: str, joined: Joinable | None = None) -> str:
-        """What the engine wrote, at a path from `for_engine`."""
-        if Path(path).parent != self.scratch:
-            return self.files[name]
-        return self._copy(name, path) if joined is None else self._join(name, path, joined)
+        if joined:
+            return self._join(name, path, joined)
+        if not (file := self.files.get(name, "")).lower().endswith(".gpkg"):
+            return self._copy(name, path)
+        with writing(file):  # as it is, with its provenance
+            shutil.move(path, self._aside(Path(file)))
+        return file
 
     def table(self, name: str, rows: list[dict[str, Any]]) -> str:
         """Rows of text and numbers, with no geometry."""
@@ -72,6 +74,7 @@ class Sinks(ExitStack):
         return self._fill(name, QgsVectorLayer("None", "", "memory"), fields, features)
 
     def commit(self) -> None:
+        self._stop_if_cancelled()
         for destination, folder in self._folders.items():
             with writing(destination):
                 for sidecar in STALE_SIDECARS:
@@ -120,14 +123,17 @@ class Sinks(ExitStack):
         )
         try:
             for feature in features:
-                if self._feedback.isCanceled():
-                    raise CancelledError("Cancelled.")
+                self._stop_if_cancelled()
                 if not sink.addFeature(feature, QgsFeatureSink.Flag.FastInsert):
                     raise OutputError(f"Cannot write to {file or destination}: {sink.lastError()}")
             sink.flushBuffer()
         finally:
             del sink  # closes the file
         return file or destination
+
+    def _stop_if_cancelled(self) -> None:
+        if self._feedback.isCanceled():
+            raise CancelledError("Cancelled.")
 
     def _aside(self, destination: Path) -> Path:
         with writing(destination):

@@ -59,7 +59,7 @@ class ZonalCanopy(CanopyAlgorithm):
             settings, zones = export_zones(values, sinks.scratch)
             job = ZonalCanopyJob(
                 values.raster("INPUT"),
-                output=sinks.for_engine("OUTPUT", zones),
+                output=sinks.for_engine("OUTPUT"),
                 report=values.output_file("REPORT"),
                 exclude=vectors.export_whole(Polygons, values, "EXCLUDE", sinks.scratch),
                 **settings,

@@ -64,7 +64,7 @@ class Interpreter:
             **self.proxy,
             "PYTHONPATH": str(ROOT),
             "PYTHONUTF8": "1",
-            "GLIBC_TUNABLES": ALLOCATOR,
+            "GLIBC_TUNABLES": f"{ALLOCATOR}:{os.environ.get('GLIBC_TUNABLES', '')}".rstrip(":"),
             "PROJ_NETWORK": "OFF",  # when on but offline, a datum shift returns infinity
         }
 

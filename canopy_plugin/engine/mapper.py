@@ -1,11 +1,10 @@
 """One window of a prediction, from the imagery to the planes that are written. Local runs and clusters share it."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from rasterio.windows import Window
 
 from .errors import InputError
 from .feedback import Feedback
@@ -14,26 +13,21 @@ from .matching.matcher import Chosen
 from .matching.onthefly import ModelView, with_matching
 from .models import modelfile, stored
 from .models.device import choose_device, choose_dtype
-from .models.predictor import Predictor
+from .models.predictor import Divided, Predictor
 from .models.strangeness import Strangeness
 from .models.uncertainty import uncertainty
 from .raster import output
 from .raster.canopy import Canopy
 from .raster.grid import area_bounds
 from .raster.imagery import Imagery
-from .raster.resample import Pixels
-from .raster.windows import Tile, within
 
 # Binary fractions far finer than the model's error, which compress several times better.
 HEIGHT_STEP, PROBABILITY_STEP, UNCERTAINTY_STEP = 1 / 16, 1 / 1024, 1 / 256
 
 
 class Seen(NamedTuple):
-    """`parts` are those of the window that have imagery."""
-
     number: int
-    pixels: Pixels
-    parts: list[Tile]
+    window: Divided
     chosen: Chosen
 
 
@@ -74,26 +68,18 @@ class Mapper:
     def read(self, number: int) -> Seen:
         tile = self.tiling[number]
         rgb, valid = self.view.read(part := self.grid.subgrid(tile.context))
-        return Seen(
-            number, (rgb, valid), self.tiling.trimmed(tile, valid[tile.core_in_context]), self.view.chosen_for(part)
-        )
+        window = Divided((rgb, valid), tile, self.tiling.trimmed(tile, valid[tile.core_in_context]))
+        return Seen(number, window, self.view.chosen_for(part))
 
     def compute(self, batch: Sequence[Seen]) -> list[Mapped]:
-        predictions = iter(self.predictor([self._cut(seen, part.context) for seen in batch for part in seen.parts]))
+        predictions = iter(self.predictor.in_parts([seen.window for seen in batch if seen.window.parts]))
         return [
-            self._mapped(seen, predictions) if seen.parts else Mapped(seen.number, {}, {}, {}, []) for seen in batch
+            self._mapped(seen, next(predictions)) if seen.window.parts else Mapped(seen.number, {}, {}, {}, [])
+            for seen in batch
         ]
 
-    def _cut(self, seen: Seen, window: Window) -> Pixels:
-        place = within(window, self.tiling[seen.number].context)
-        return seen.pixels[0][place], seen.pixels[1][place]
-
-    def _mapped(self, seen: Seen, predictions: Iterator[Canopy]) -> Mapped:
-        rgb, valid = self._cut(seen, core := self.tiling[seen.number].core)
-        prediction = Canopy(*np.full((2, *valid.shape), np.nan, np.float32))
-        for part in seen.parts:
-            for plane, predicted in zip(prediction, next(predictions), strict=True):
-                plane[within(part.core, core)] = predicted[part.core_in_context]
+    def _mapped(self, seen: Seen, prediction: Canopy) -> Mapped:
+        rgb, valid = seen.window.cut(seen.window.tile.core)
         probability = np.rint(prediction.cover / PROBABILITY_STEP) * PROBABILITY_STEP
         canopy = probability >= self.threshold
         height = np.maximum(np.rint(prediction.height / HEIGHT_STEP) * HEIGHT_STEP, self.model.info.min_height)

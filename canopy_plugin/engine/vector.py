@@ -9,9 +9,10 @@ import numpy as np
 import pyogrio.errors
 import pyogrio.raw
 import shapely
+from pyogrio.util import vsi_path
 from pyproj import CRS
 
-from .errors import InputError
+from .errors import InputError, OutputError
 from .feedback import Feedback
 from .files import staged, writing
 from .jobs import Dataset, Points, Polygons
@@ -54,11 +55,19 @@ def read_points(source: Points, crs: CRS, field: str) -> Features:
 
 def has_values(path: str, field: str) -> bool:
     """Whether there is a layer at the path, with anything typed in a field."""
+    if not Path(path).is_file():
+        return False
+    _check_path(path)
     try:
         columns = pyogrio.raw.read(path, 0, columns=[field], read_geometry=False)[3]
-    except GDAL_ERRORS:
-        return False
-    return any(value not in (None, "") for column in columns for value in column)
+    except GDAL_ERRORS as error:
+        raise OutputError(f"Cannot see what {path} holds: {error} Delete it, or choose another name.") from error
+    return any(value not in (None, "") and value == value for column in columns for value in column)
+
+
+def _check_path(path: str | Path) -> None:
+    if "!" in str(path) and "!" not in vsi_path(path) and Path(path).exists():
+        raise InputError(f"The “!” in {path} would be taken to mark an archive. Rename that file or folder.")
 
 
 def listed(ids: np.ndarray) -> str:
@@ -66,6 +75,7 @@ def listed(ids: np.ndarray) -> str:
 
 
 def _read(source: Dataset, crs: CRS, field: str | None, dimensions: int, otherwise: str) -> Features:
+    _check_path(source.path)
     try:
         names = pyogrio.read_info(source.path, 0)["fields"] if field else []
         # As in QGIS, another letter case will do.
@@ -73,6 +83,10 @@ def _read(source: Dataset, crs: CRS, field: str | None, dimensions: int, otherwi
         meta, ids, wkb, columns = pyogrio.raw.read(source.path, 0, columns=wanted, force_2d=True, return_fids=True)
     except GDAL_ERRORS as error:
         raise InputError(f"Cannot read {source}: {error} Check that it is a vector layer.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{source} has text that is not {error.encoding}. Save it as UTF-8, or as a GeoPackage."
+        ) from error
     if field and not len(columns):
         raise InputError(f"{source} has no field “{field}”. Choose one of its fields.")
     geometries = shapely.from_wkb(wkb, on_invalid="fix")
@@ -130,6 +144,7 @@ def create_layer(
     destination: str, geometry_type: str, crs: CRS, provenance: Mapping[str, str], feedback: Feedback
 ) -> Iterator[VectorWriter]:
     with staged(destination, feedback, suffix=".gpkg") as partial:
+        _check_path(partial.parent)
         partial.unlink()
         yield (writer := VectorWriter(partial, destination, geometry_type, crs, provenance))
         writer.flush()

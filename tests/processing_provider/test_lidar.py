@@ -138,8 +138,9 @@ def test_plots_are_never_overwritten(orchard, tmp_path, output):
 
 @pytest.mark.parametrize("name", ["tree tops.gpkg", "tops.shp"])
 def test_tops_arrive_in_any_format_and_a_geopackage_says_what_made_it(orchard, tmp_path, name):
-    (folder := tmp_path / "out").mkdir()
-    path = processing.run("canopy:detecttrees", {"INPUT": orchard, "TOPS": str(folder / name)})["TOPS"]
+    (folder := tmp_path / "!Projects").mkdir()
+    processing.run("canopy:detecttrees", {"INPUT": orchard, "TOPS": str(folder / name)})
+    path = (folder := folder.rename(tmp_path / "plain")) / name  # pyogrio would take the mark for an archive's
     assert sorted(read_features(path)["height"]) == [10, 12, 20]
     assert {each.stem for each in folder.iterdir()} == {(info := pyogrio.read_info(path))["layer_name"]}
     assert name.endswith(".shp") or "h" in json.loads(info["layer_metadata"]["parameters"])["canopy"]

@@ -11,6 +11,7 @@ from scipy import sparse
 from ..raster.grid import Grid
 
 FAINTEST = 1e-9  # a share below this is rounding
+PIXELS_AT_ONCE = 4_000_000  # in the zones' boxes, which for buffers may be many times the window's
 
 
 def coverage(zones: np.ndarray, grid: Grid) -> sparse.csr_array:
@@ -41,6 +42,19 @@ def coverage(zones: np.ndarray, grid: Grid) -> sparse.csr_array:
     starts = ends[np.searchsorted(lines, np.arange(len(zones) + 1) * grid.height)].astype(np.int32)
     values = np.repeat(shares[runs].astype(np.float32), lengths)
     return sparse.csr_array((values, pixels, starts), (len(zones), grid.height * grid.width))
+
+
+def batches(zones: np.ndarray, rows: np.ndarray, grid: Grid) -> list[np.ndarray]:
+    """Some `rows` of the zones, in lots whose `coverage` fits in memory however much they overlap."""
+    sides = np.diff(boxes(zones[rows], grid).reshape(-1, 2, 2), axis=1)[:, 0] / grid.transform.a + 1
+    lots = sides.prod(axis=1).cumsum() // PIXELS_AT_ONCE
+    return [rows[lots == lot] for lot in np.unique(lots)]
+
+
+def boxes(zones: np.ndarray, grid: Grid) -> np.ndarray:
+    """Their bounds, cut to the grid."""
+    west, south, east, north = grid.bounds
+    return shapely.bounds(zones).clip([west, south] * 2, [east, north] * 2)
 
 
 def _edges(zones: np.ndarray, grid: Grid) -> tuple[np.ndarray, ...]:

@@ -16,10 +16,9 @@ from ..jobs import Polygons
 from ..raster.grid import Grid
 from ..raster.windows import Tiling, ahead
 from ..vector import create_layer, read_polygons
-from .coverage import coverage
+from .coverage import batches, boxes, coverage
 
 WINDOW_SIDE = 1024
-PIXELS_AT_ONCE = 4_000_000  # in the zones' boxes, which for buffers may be many times the window's
 
 
 @dataclass(frozen=True)
@@ -73,19 +72,18 @@ class Zones:
         index, tiling = shapely.STRtree(self.shapes), Tiling(self.grid, WINDOW_SIDE, from_corner=True)
         in_pixels = replace(self.grid, transform=Affine.scale(1, -1))
 
-        def batches() -> Iterator[tuple[Grid, np.ndarray, np.ndarray]]:
+        def lots() -> Iterator[tuple[Grid, np.ndarray, np.ndarray]]:
             for tile in track(tiling, len(tiling), feedback, "Measuring zones", (0, 0.9)):
                 part = in_pixels.subgrid(tile.core)
-                if len(rows := index.query(shapely.box(*part.bounds), "intersects")):
-                    values, boxes = read(tile.core).ravel(), self._boxes(rows, part)
-                    numbers = np.prod(boxes[:, 2:] - boxes[:, :2] + 1, axis=1).cumsum() // PIXELS_AT_ONCE
-                    yield from ((part, values, rows[numbers == number]) for number in np.unique(numbers))
+                if len(present := index.query(shapely.box(*part.bounds), "intersects")):
+                    values = read(tile.core).ravel()
+                    yield from ((part, values, rows) for rows in batches(self.shapes, present, part))
 
-        def lay(batch: tuple[Grid, np.ndarray, np.ndarray]) -> Piece:
-            part, values, rows = batch
-            shares, boxes = coverage(self.shapes[rows], part), self._boxes(rows, part)
-            whole, depth = (boxes == self._bounds[rows]).all(axis=1), np.ones(len(rows), np.float32) @ shares
-            return Piece(values, rows, shares, self._pixel_areas(boxes), whole, depth)
+        def lay(lot: tuple[Grid, np.ndarray, np.ndarray]) -> Piece:
+            part, values, rows = lot
+            shares, inside = coverage(self.shapes[rows], part), boxes(self.shapes[rows], part)
+            whole, depth = (inside == self._bounds[rows]).all(axis=1), np.ones(len(rows), np.float32) @ shares
+            return Piece(values, rows, shares, self._pixel_areas(inside), whole, depth)
 
         def overlaps_once(pieces: Iterator[Piece]) -> Iterator[Piece]:
             window, covered = None, np.zeros(0)
@@ -95,7 +93,7 @@ class Zones:
                 window, covered = piece.values, np.minimum(before + piece.union, 1)
                 yield replace(piece, union=(covered - before) * np.float32(piece.pixel_areas.mean()))
 
-        with ahead(lay, batches(), workers=2) as pieces:
+        with ahead(lay, lots(), workers=2) as pieces:
             yield overlaps_once(pieces)
 
     def fields(self, known: np.ndarray, measured: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -106,10 +104,6 @@ class Zones:
     def write(self, path: str, fields: Mapping[str, np.ndarray], facts: Mapping[str, str], feedback: Feedback) -> None:
         with create_layer(path, "MultiPolygon", self.grid.crs, facts, feedback) as layer:
             layer.append(self.geometries, {name: values.round(2) for name, values in fields.items()})
-
-    def _boxes(self, rows: np.ndarray, part: Grid) -> np.ndarray:
-        west, south, east, north = part.bounds
-        return self._bounds[rows].clip([west, south] * 2, [east, north] * 2)
 
     def _pixel_areas(self, bounds: np.ndarray) -> np.ndarray:
         x, y = ((bounds[:, :2] + bounds[:, 2:]) / 2).T

@@ -9,7 +9,7 @@ import shapely
 from rasterio.windows import Window
 from scipy import sparse
 
-from ..assessment.coverage import coverage
+from ..assessment.coverage import batches, coverage
 from ..feedback import Feedback, track
 from ..matching.onthefly import ModelView
 from ..models.device import side_by_side
@@ -60,11 +60,12 @@ def describe(
         return [(part, (recolour(rgb), valid)) for part, rgb, valid in seen if valid[part.core_in_context].any()]
 
     def pool(parts: list[tuple[Tile, Pixels]]) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        return [
-            (present, *_pool(coverage(plots[present], grid.subgrid(part.core)), encoder(window), window[1], part))
-            for part, window in parts
-            for present in [under(part.core)]
-        ]
+        pooled = []
+        for part, window in parts:
+            maps, core = encoder(window), grid.subgrid(part.core)
+            for rows in batches(plots, under(part.core), core):
+                pooled.append((rows, *_pool(coverage(plots[rows], core), maps, window[1], part)))
+        return pooled
 
     tiling = encoder.tiling(grid)
     with ahead(read, tiling) as windows, side_by_side(pool, windows, len(tiling), encoder.device) as pooled:

@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from ..assessment.coverage import coverage
+from ..assessment.coverage import batches, coverage
 from ..errors import InputError
 from ..feedback import Feedback, track
 from ..jobs import MIN_HEIGHT, LabelPlotsJob, Results
@@ -76,7 +76,12 @@ def _measure(plots: np.ndarray, canopy: CanopyRaster, finder: TreeFinder, feedba
         core = heights[tile.core_in_context].ravel()
         planes = np.column_stack([core >= 0, core > 0, np.fmax(core, 0), core >= min_height]).astype(np.float64)
         tops = finder.tops(np.where(heights < min_height, 0, heights), tile).points()
-        return present, coverage(plots[present], finder.grid.subgrid(tile.core)) @ planes, tops
+        part = finder.grid.subgrid(tile.core)
+        return (
+            present,
+            np.vstack([coverage(plots[rows], part) @ planes for rows in batches(plots, present, part)]),
+            tops,
+        )
 
     def under(tile: Tile) -> np.ndarray:
         return index.query(shapely.box(*finder.grid.subgrid(tile.core).bounds))

@@ -3,18 +3,33 @@
 import copy
 from collections.abc import Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from rasterio.windows import Window
 from torch import Tensor
 
 from ..errors import CanopyError
 from ..raster.canopy import Canopy
 from ..raster.resample import Pixels
+from ..raster.windows import Tile, within
 from .modelfile import Model
 from .stored import ModelInfo
 
 CUDA_BATCH = 4
+
+
+class Divided(NamedTuple):
+    """The pixels of a tile's context, and the parts of it that are to be mapped."""
+
+    pixels: Pixels
+    tile: Tile
+    parts: list[Tile]
+
+    def cut(self, window: Window) -> Pixels:
+        place = within(window, self.tile.context)
+        return self.pixels[0][place], self.pixels[1][place]
 
 
 def centre(rgb: Tensor, valid: Tensor, info: ModelInfo, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -52,6 +67,16 @@ class Predictor:
                         ) from error
                     self.batch_size = len(batch) // 2
         return results
+
+    def in_parts(self, windows: Sequence[Divided]) -> list[Canopy]:
+        """Each one's core, with NaN outside its parts."""
+        mapped, cores = iter(self([each.cut(part.context) for each in windows for part in each.parts])), []
+        for _, tile, parts in windows:
+            cores.append(core := Canopy(*np.full((2, tile.core.height, tile.core.width), np.nan, np.float32)))
+            for part in parts:
+                for plane, predicted in zip(core, next(mapped), strict=True):
+                    plane[within(part.core, tile.core)] = predicted[part.core_in_context]
+        return cores
 
     @torch.inference_mode()
     def _forward(self, batch: Sequence[Pixels]) -> list[Canopy]:

@@ -1,6 +1,7 @@
 """Writing results as tiled, compressed GeoTIFFs with overviews."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -17,7 +18,8 @@ from ..files import staged, writing
 from .grid import Grid
 
 BLOCK_SIDE = 256
-THREADS = "ALL_CPUS"  # for writing alone: reading on several, GDAL no longer says which file of a mosaic is damaged
+# For writing alone: reading on several, GDAL no longer says which file of a mosaic is damaged.
+THREADS = os.environ.get("GDAL_NUM_THREADS", "ALL_CPUS")
 STALE_SIDECARS = (".aux.xml", ".ovr", ".msk")  # GDAL would apply these to the new file
 
 

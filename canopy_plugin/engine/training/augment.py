@@ -51,7 +51,7 @@ class CropSampler:
     def _crop(self) -> list[np.ndarray]:
         chance = self._random
         patch = self._patches[int(np.searchsorted(self._cumulative, chance.random()))]
-        labelled = divmod(chance.choice(np.flatnonzero(patch.known)), patch.grid.width)
+        labelled = patch.known_pixel(chance.choice(patch.labelled))
         sides = np.array(patch.pixels.shape)
         margin = np.minimum(sides // 2, self._side // 3)  # keeps most of the crop on the patch
         row, column = np.clip(labelled, margin, sides - margin)
@@ -61,11 +61,13 @@ class CropSampler:
             angle, zoom, smooth = 90 * int(chance.integers(4)), 1, cv2.INTER_NEAREST
         matrix = cv2.getRotationMatrix2D((0, 0), angle, zoom)
         matrix[0] *= chance.choice((-1, 1))
-        matrix[:, 2] = self._side // 2 - matrix[:, :2] @ (column, row)
+        top, left = max(row - self._side, 0), max(column - self._side, 0)  # no turn or zoom reaches further
+        near = patch.pixels[top : row + self._side, left : column + self._side]
+        matrix[:, 2] = self._side // 2 - matrix[:, :2] @ (column - left, row - top)
 
         def warp(name: str, dtype: type, method: int) -> np.ndarray:
             # Mirroring fills the crop, so even a small forest plot teaches closed forest.
-            plane: np.ndarray = patch.pixels[name].astype(dtype)
+            plane: np.ndarray = near[name].astype(dtype)
             return cv2.warpAffine(plane, matrix, (self._side,) * 2, flags=method, borderMode=cv2.BORDER_REFLECT)
 
         return [

@@ -48,8 +48,12 @@ def fit(
     loss: Loss = canopy_loss,
     start_competes: bool = True,
     gently: bool = False,
+    at_start: Validation | None = None,
 ) -> Fit:
-    """Train until held-out loss stops falling. Each new best model is handed to `keep` at once."""
+    """Train until held-out loss stops falling. Each new best model is handed to `keep` at once.
+
+    `at_start` is the starting model's score, if that is known.
+    """
     side = start.network.crop_side
     labelled = sum(patch.labelled for patch in split.training)
     steps_per_epoch = schedule.steps_per_epoch or math.ceil(labelled / (schedule.batch_size * side**2))
@@ -70,7 +74,7 @@ def fit(
         )
         return Model(copy.deepcopy(trainer.result).cpu(), info, start.source_statistics)
 
-    best = score(0, math.nan)
+    best = Epoch(0, math.nan, at_start) if at_start else score(0, math.nan)
     model, history, losses = snapshot(best), [best], []
     sampler = CropSampler(split.training, side, schedule.seed, augmented=schedule.recipe != "paper")
     with ahead(sampler.batch, repeat(schedule.batch_size, steps)) as batches:

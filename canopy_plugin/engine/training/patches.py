@@ -66,16 +66,30 @@ class Patch:
 
     @property
     def known(self) -> np.ndarray:
-        return ~np.isnan(self.pixels["cover"])
+        return _is_number(self.pixels["cover"])
 
-    @cached_property
+    @property
     def labelled(self) -> int:
         """How many pixels are known."""
-        return int(np.count_nonzero(self.known))
+        return int(self._known_before_row[-1])
+
+    def known_pixel(self, number: int) -> tuple[int, int]:
+        """The row and column of one of them."""
+        row = int(self._known_before_row.searchsorted(number, "right")) - 1
+        return row, int(np.flatnonzero(_is_number(self.pixels["cover"][row]))[number - self._known_before_row[row]])
+
+    @cached_property
+    def _known_before_row(self) -> np.ndarray:
+        return np.r_[0, np.count_nonzero(self.known, axis=1).cumsum()]
 
     @property
     def labels(self) -> Canopy:
         return Canopy(self.pixels["cover"].astype(np.float32), self.pixels["height"].astype(np.float32))
+
+
+def _is_number(halves: np.ndarray) -> np.ndarray:
+    """By the bits, since NumPy converts each float16 first."""
+    return halves.view(np.uint16) & 0x7FFF <= 0x7C00
 
 
 def odds(patches: Sequence[Patch]) -> np.ndarray:

@@ -39,8 +39,10 @@ def split_by_blocks(patches: Sequence[Patch], share: float, seed: int) -> Split:
     held_out = blocks[order[: min(enough, len(blocks) - 1)]]
 
     def side_of_split(validation: bool) -> Iterator[Patch]:
-        for patch in patches:
-            keep = (np.isin(_blocks(patch, patches[0], side), held_out) == validation) & patch.known
+        for patch, (own, _) in zip(patches, found, strict=True):
+            keep = (
+                np.isin(_blocks(patch, patches[0], side), np.intersect1d(own, held_out)) == validation
+            ) & patch.known
             if keep.any():
                 yield _with_labels_only(patch, keep)
 
@@ -50,8 +52,10 @@ def split_by_blocks(patches: Sequence[Patch], share: float, seed: int) -> Split:
 def _blocks(patch: Patch, reference: Patch, side: int) -> np.ndarray:
     """A block number for each pixel, shared by every patch over the same ground, whatever its CRS."""
     grid, frame = patch.grid, reference.grid
-    x, y = grid.transform @ np.meshgrid(np.arange(grid.width) + 0.5, np.arange(grid.height) + 0.5)
+    x = grid.transform.c + grid.transform.a * (np.arange(grid.width) + 0.5)  # patches are north up
+    y = grid.transform.f + grid.transform.e * (np.arange(grid.height)[:, None] + 0.5)
     if grid.crs != frame.crs:
+        x, y = np.broadcast_arrays(x, y)
         moved = transformer(grid.crs, frame.crs).transform(x, y)
         if np.isfinite(moved).all():  # otherwise it is too far away to share any ground
             x, y = moved
@@ -63,7 +67,7 @@ def _with_labels_only(patch: Patch, keep: np.ndarray) -> Patch:
     pixels = patch.pixels.view(np.uint64).copy().view(PIXEL)
     pixels["cover"][~keep] = pixels["height"][~keep] = np.nan
     rows, columns = (
-        slice(max(int(used.min()) - CONTEXT, 0), min(int(used.max()) + 1 + CONTEXT, length))
-        for used, length in zip(keep.nonzero(), keep.shape, strict=True)
+        slice(max(int(used[0]) - CONTEXT, 0), min(int(used[-1]) + 1 + CONTEXT, length))
+        for used, length in zip((np.flatnonzero(keep.any(axis)) for axis in (1, 0)), keep.shape, strict=True)
     )
     return replace(patch, pixels=pixels[rows, columns], grid=patch.grid.subgrid(Window.from_slices(rows, columns)))

@@ -57,7 +57,8 @@ def run(job: TrainJob, feedback: Feedback) -> Results:
     feedback.info(f"Training on {training:,.2f} ha and holding out {held_out:,.2f} ha, from {len(pairs)} pair(s).")
     feedback.info(f"The best model so far is kept in {checkpoint}, even if training is interrupted.")
     gently = job.gentle and _fine_tunes(job) and job.recipe != "paper"
-    result = fit(start, split, schedule, device, feedback, keep, gently=gently)
+    at_start = before if its_split is split and start.info.resolution == original.info.resolution else None
+    result = fit(start, split, schedule, device, feedback, keep, gently=gently, at_start=at_start)
     improved = verdict.is_better(result.best.validation, before)
     if improved and gently and result.best.number:
         result = tempered(result, start, before, training, score)

@@ -10,8 +10,9 @@ import torch
 from ..assessment.scores import Tally
 from ..feedback import Feedback, stop_if_cancelled
 from ..models.device import side_by_side
-from ..models.predictor import Predictor
+from ..models.predictor import Divided, Predictor
 from ..raster.canopy import Canopy
+from ..raster.windows import Tiling
 from .loss import Loss, canopy_loss
 from .patches import Patch
 
@@ -46,8 +47,11 @@ def validate(
 
 
 def predict_patch(predictor: Predictor, patch: Patch) -> Canopy:
-    rows, columns = patch.pixels.shape
-    margin = min(predictor.network.halo, MAX_MARGIN)
-    padding = [(margin, margin + -side % predictor.network.stride) for side in (rows, columns)]
+    """Where it has labels. Elsewhere it may be NaN."""
+    network, (rows, columns) = predictor.network, patch.pixels.shape
+    halo = min(network.halo, MAX_MARGIN)
+    tiling = Tiling(patch.grid, max(rows, columns), halo, network.stride, from_corner=True)
+    whole = tiling[0]
+    padding = [(halo, whole.context.height - rows - halo), (halo, whole.context.width - columns - halo)]
     image = np.pad(patch.pixels["rgb"], [*padding, (0, 0)]), np.pad(patch.pixels["valid"], padding)
-    return Canopy(*(plane[margin : margin + rows, margin : margin + columns] for plane in predictor([image])[0]))
+    return predictor.in_parts([Divided(image, whole, tiling.trimmed(whole, patch.known))])[0]

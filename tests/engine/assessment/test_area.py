@@ -141,3 +141,9 @@ def test_points_are_drawn_again_only_until_they_have_labels(maps, tmp_path):
     )
     with pytest.raises(OutputError, match="holds labelled points"):
         drawn(maps[0], tmp_path)
+
+
+def test_a_table_in_another_encoding_is_named(maps, tmp_path):
+    (table := tmp_path / "points.csv").write_text(f"WKT,label\nPOINT ({WEST} {NORTH}),forêt\n", "cp1252")
+    with pytest.raises(InputError, match="Save it as UTF-8"):
+        run(EstimateAreaJob(maps[0], Points(str(table), CRS)))

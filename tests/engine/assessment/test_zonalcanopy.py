@@ -143,6 +143,6 @@ def test_zones_that_end_on_a_windows_edge_keep_their_heights(zonal, heights, mon
 def test_overlapping_zones_in_batches_give_the_same(zonal, heights, monkeypatch):
     buffers = [box(0, top, 40, top + 50) for top in range(0, 50, 5)]
     at_once, total = zonal(heights, buffers), zonal.results["canopy_m2"]
-    monkeypatch.setattr(zones_module, "PIXELS_AT_ONCE", 5000)
+    monkeypatch.setattr("canopy_plugin.engine.assessment.coverage.PIXELS_AT_ONCE", 5000)
     np.testing.assert_equal(zonal(heights, buffers), at_once)
     assert zonal.results["canopy_m2"] == pytest.approx(total)

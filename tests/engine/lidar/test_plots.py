@@ -3,8 +3,9 @@ import pytest
 import shapely
 
 from canopy_plugin.engine import run
+from canopy_plugin.engine.assessment import coverage
 from canopy_plugin.engine.errors import InputError
-from canopy_plugin.engine.jobs import DetectTreesJob, LabelPlotsJob
+from canopy_plugin.engine.jobs import DetectTreesJob, LabelPlotsJob, Raster
 from canopy_plugin.engine.lidar import trees
 from scripts.synthetic import NORTH, WEST
 from tests.rasters import cones, read_features, write, write_polygons
@@ -79,3 +80,19 @@ def test_unusable_counts_are_named(label, known, cause):
 def test_points_are_not_plots(label):
     with pytest.raises(InputError, match="not a polygon layer"):
         label(ORCHARD, [shapely.Point(WEST, NORTH)])
+
+
+def test_overlapping_plots_are_measured_a_few_at_a_time(town_files, tmp_path, monkeypatch):
+    circles = shapely.buffer(shapely.points(WEST + np.arange(60, 200, 10), NORTH - 140), 50)
+    job = LabelPlotsJob(
+        Raster(str(town_files[1])), plots=write_polygons(tmp_path / "a.gpkg", circles), output=str(tmp_path / "b.gpkg")
+    )
+    together = read_features(run(job)["output"])
+    monkeypatch.setattr(coverage, "PIXELS_AT_ONCE", 90_000)
+    np.testing.assert_equal(read_features(run(job)["output"]), together)
+    assert len(set(together["cover"])) == len(circles)
+
+
+def test_a_folder_that_the_library_would_misread_is_named(town_files, tmp_path):
+    with pytest.raises(InputError, match="“!” in"):
+        run(LabelPlotsJob(Raster(str(town_files[1])), output=str(tmp_path / "!Projects" / "plots.gpkg")))

@@ -16,6 +16,7 @@ from tests.rasters import Recorder, placed, write
 @pytest.fixture(scope="module")
 def tiny_model(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "tiny.safetensors"
+    torch.manual_seed(0)
     path.write_bytes(modelfile.serialise(Model(LightUNet(8), ModelInfo(width=8))))
     return str(path)
 
@@ -106,8 +107,9 @@ def test_useless_labels_are_refused(train, tmp_path, west, cause):
         train(labels=(write(tmp_path / "l.tif", np.zeros((99, 99), np.float32), placed(west=west)),))
 
 
-def test_the_papers_recipe_counts_epochs_in_passes_over_the_data(train):
-    results = train(recipe="paper", epochs=6, steps_per_epoch=None, batch_size=2, learning_rate=None)
+def test_the_papers_recipe_counts_epochs_in_passes_over_the_data(train, sure_gain):
+    settings = {"recipe": "paper", "epochs": 6, "steps_per_epoch": None, "batch_size": 2, "learning_rate": None}
+    results = train(**sure_gain | settings)
     training = stored.read_info(stored.locate("", results["output"])).training
     assert (training["steps_per_epoch"], training["learning_rate"], training["patience"]) == (4, 0.001, 10)
 
