@@ -1,7 +1,9 @@
 """A job of any size for every algorithm, with its peer."""
 
+import argparse
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
@@ -43,8 +45,20 @@ class Case:
     storage: str = ""
 
     @property
+    def name(self) -> str:
+        return f"{self.algorithm} {self.storage}".strip()
+
+    @property
     def parameters(self) -> dict[str, object]:
         return {name: str(path) for name, path in (self.inputs | self.outputs).items()} | self.settings
+
+
+def chosen(description: str | None) -> Callable[[Case], bool]:
+    """Which cases the command line asks for."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("patterns", nargs="*", default=["*"], help="such as 'predict*' or '*corridor'")
+    patterns = parser.parse_args().patterns
+    return lambda case: any(fnmatch(case.name, pattern) for pattern in patterns)
 
 
 def small() -> dict[str, Case]:
@@ -65,7 +79,8 @@ def on_awkward_storage() -> Iterator[Case]:
     for name in MAKERS:
         image, storage = awkward(name), Path(name).stem
         yield Case("predict", {"INPUT": image}, MAPS, peer=partial(network.predict, image), storage=storage)
-        yield Case("matchhistogram", {"INPUT": image}, {"OUTPUT": TIF}, storage=storage)
+        peer = partial(matching.on_files, image, mosaic(CHIP), "histogram")
+        yield Case("matchhistogram", {"INPUT": image}, {"OUTPUT": TIF}, peer=peer, storage=storage)
 
 
 def on_mosaic(side: int, plot_size: int = PLOT_SIZE) -> Iterator[Case]:
@@ -81,7 +96,7 @@ def on_mosaic(side: int, plot_size: int = PLOT_SIZE) -> Iterator[Case]:
     yield Case("predict", photo, MAPS, peer=mapping)
     for method in METHODS:
         yield Case(
-            f"match{method}", photo | {"REFERENCE": image}, raster, {}, partial(matching.on_files, image, method)
+            f"match{method}", photo | {"REFERENCE": image}, raster, {}, partial(matching.on_files, image, image, method)
         )
     yield Case("comparematching", photo | {"LABELS": other}, layer, {}, partial(learning.compare_matching, image))
     yield beside_r("evaluate", canopy | {"LABELS": other}, {})

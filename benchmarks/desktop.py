@@ -49,6 +49,8 @@ class Desktop:
     def _run(self, name: str, parameters: dict[str, object]) -> None:
         algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"canopy:{name}")
         context, feedback, loop = QgsProcessingContext(), QgsProcessingFeedback(), QEventLoop()
+        # As a dialog does. It opens the layers on this thread, and QGIS can lose a CRS that a passing thread made.
+        algorithm.checkParameterValues(parameters, context)
         task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
         task.executed.connect(lambda succeeded, results: loop.exit(not succeeded))
         QgsApplication.taskManager().addTask(task)
@@ -57,7 +59,7 @@ class Desktop:
 
     def through_the_api(self, case: Case, warm_up: Case) -> float:
         """The seconds of the algorithm's own job, done by `run` in a plain Python that has done one small job."""
-        elapsed = []
+        elapsed: list[float] = []
 
         def in_python(job: Any, feedback: object) -> jobs.Results:
             taken, results = python.submit(_timed_job, type(job).__name__, asdict(job)).result()

@@ -11,19 +11,22 @@ from .measure import machine
 
 SIDES, TILES = (3162, 10_000), (1, 10)
 MAX_TIME_GROWTH, MAX_GIGABYTES = 12, 1.5  # timings on a shared machine vary by a fifth
+TRAINING_GIGABYTES = 3  # training keeps its examples, where all else streams
 
 
 def main() -> None:
-    desktop, missed = Desktop(), []
+    wanted, desktop, missed = cases.chosen(__doc__), Desktop(), []
     print(f"{machine()}\n| Algorithm | Seconds | Ten times | Growth | GB | Ten times |")
     with tempfile.TemporaryDirectory() as os.environ["CANOPY_CACHE"]:
         small = cases.small()
         sizes = ([*cases.on_mosaic(side), cases.on_cloud(*tiles(n))] for side, n in zip(SIDES, TILES, strict=True))
-        for pair in zip(*sizes, strict=True):
+        for pair in (pair for pair in zip(*sizes, strict=True) if wanted(pair[0])):
             name = pair[0].algorithm
             (once, memory), (tenfold, most) = (desktop.as_task(case, small[name]) for case in pair)
             print(f"| `{name}` | {once:.2f} | {tenfold:.2f} | {tenfold / once:.1f} | {memory:.2f} | {most:.2f} |")
-            if tenfold > MAX_TIME_GROWTH * once or most > MAX_GIGABYTES:
+            if tenfold > MAX_TIME_GROWTH * once or most > (
+                TRAINING_GIGABYTES if name.startswith("train") else MAX_GIGABYTES
+            ):
                 missed.append(name)
     desktop.close()
     if missed:

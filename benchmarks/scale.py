@@ -1,10 +1,8 @@
 """Every algorithm through every interface, beside its peer and its floor. Exits with an error on a miss."""
 
-import argparse
 import os
 import sys
 import tempfile
-from fnmatch import fnmatch
 
 from scripts.qgisprocess import qgis_process
 
@@ -41,17 +39,14 @@ def measure(case: Case, small: Case, desktop: Desktop) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("patterns", nargs="*", default=["*"], help="such as 'predict*' or '*corridor'")
-    patterns, desktop, missed = parser.parse_args().patterns, Desktop(), []
+    wanted, desktop, missed = cases.chosen(__doc__), Desktop(), []
     print(machine())
     print("| Algorithm | Input | Python | Desktop | qgis_process | Peer | Floor | × peer | × floor | GB | Small |")
     with tempfile.TemporaryDirectory() as os.environ["CANOPY_CACHE"]:
         small = cases.small()
         for case in (*cases.on_mosaic(SIDE), cases.on_cloud(*tiles(1)), *cases.on_awkward_storage()):
-            name = f"{case.algorithm} {case.storage}".strip()
-            if any(fnmatch(name, each) for each in patterns) and not measure(case, small[case.algorithm], desktop):
-                missed.append(name)
+            if wanted(case) and not measure(case, small[case.algorithm], desktop):
+                missed.append(case.name)
     desktop.close()
     if missed:
         sys.exit(f"Missed: {', '.join(missed)}.")

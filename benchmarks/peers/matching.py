@@ -36,12 +36,15 @@ def theirs(rgb: np.ndarray, reference: np.ndarray, matching: Matching) -> np.nda
     return np.rint(shares * 255).astype(np.uint8)
 
 
-def on_files(image: Path, method: str) -> float:
-    """The seconds that it takes, with the image as its own reference."""
+def on_files(image: Path, reference: Path, method: str) -> float:
+    """The seconds that it takes. It holds both whole, and takes nodata for a colour."""
     started = time.perf_counter()
-    with rasterio.open(image) as file, rasterio.open(image) as reference:
-        rgb, other = (np.ascontiguousarray(each.read().transpose(1, 2, 0)) for each in (file, reference))
-        with rasterio.open(FOLDER / "peer.tif", "w", **file.profile, zlevel=1) as copy:
+    with rasterio.open(image) as file, rasterio.open(reference) as model:
+        rgb, other = (np.ascontiguousarray(each.read().transpose(1, 2, 0)) for each in (file, model))
+        profile = {"crs": file.crs, "transform": file.transform, "tiled": True, "compress": "deflate", "zlevel": 1}
+        with rasterio.open(
+            FOLDER / "peer.tif", "w", "GTiff", file.width, file.height, 3, dtype="uint8", **profile
+        ) as copy:
             copy.write(theirs(rgb, other, Matching(method)).transpose(2, 0, 1))
     return time.perf_counter() - started
 
