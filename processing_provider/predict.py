@@ -36,7 +36,7 @@ class Predict(CanopyAlgorithm):
             "Maps tree canopy from an aerial photo. Choose the image and run: nothing else needs setting.\n"
             "Use colour imagery taken with the leaves on, with pixels of 1 m or finer. "
             "A WMS or XYZ layer also needs an area.\n"
-            "<b>fast</b> maps a square kilometre in under a second. <b>accurate</b> takes about half a minute for "
+            "<b>fast</b> maps a square kilometre in under a second. <b>accurate</b> takes up to a minute for "
             "that, does better in unfamiliar places, and downloads 88 MB the first time.\n"
             "<b>Cover</b> is 1 under trees of 2 m and taller, and 0 elsewhere. <b>Height</b> is in metres, "
             "and 0 where there is no canopy. Both are nodata where the image is.\n"

@@ -69,6 +69,7 @@ class SamplePoints(CanopyAlgorithm):
             sinks.commit()
         if output.lower().endswith(".gpkg"):  # the form travels with the file, to whoever does the labelling
             apply_style(layer := QgsVectorLayer(output, "", "ogr"), "sample")
+            layer.dataProvider().enterUpdateMode()  # or GDAL prints an error as it closes the file
             layer.saveStyleToDatabase("Labelling", "", True, "")
         style_on_load(output, "sample", values.context)
         return results | {"output": output}
