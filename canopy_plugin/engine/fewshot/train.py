@@ -13,7 +13,7 @@ from ..feedback import Feedback
 from ..files import write_whole
 from ..jobs import Results, TrainFewShotJob
 from ..models import stored
-from ..models.device import choose_device
+from ..models.device import choose_device, torch_threads
 from ..plots import numbers
 from ..raster.imagery import Imagery
 from ..training.augment import photometric
@@ -72,6 +72,7 @@ def run(job: TrainFewShotJob, feedback: Feedback) -> Results:
     return {"output": job.output, "r2": max(scores.values())}
 
 
+@torch_threads(1)  # steps this small cost more to share out than to take
 def fit_heads(
     examples: Examples, kinds: tuple[str, ...], steps: int | None, seed: int, feedback: Feedback
 ) -> dict[str, heads.Head]:

@@ -89,7 +89,8 @@ def _scattered(read: Reader, windows: list[Window], pixels: int) -> np.ndarray:
 
     def with_imagery() -> Iterator[np.ndarray]:
         order = np.random.default_rng(0).permutation(len(windows))
-        for index in order if len(windows) > MAX_WINDOWS else range(len(windows)):
+        order[:MAX_WINDOWS].sort()  # these are all read, and neighbours share blocks and files
+        for index in order:
             rgb, valid = read(windows[index])
             if (count := np.count_nonzero(valid)) == valid.size:
                 yield rgb[::step, ::step].reshape(-1, 3)

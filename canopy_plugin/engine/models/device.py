@@ -48,9 +48,15 @@ def side_by_side(
     """
     threads = torch.get_num_threads()
     workers = min(CPU_WORKERS, threads, max(count, 1)) if device.type == "cpu" else 1
-    torch.set_num_threads(threads // workers)
+    with torch_threads(threads // workers), ahead(compute, items, workers) as results:
+        yield results
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
     try:
-        with ahead(compute, items, workers) as results:
-            yield results
+        yield
     finally:
-        torch.set_num_threads(threads)
+        torch.set_num_threads(before)

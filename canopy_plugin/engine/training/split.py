@@ -40,9 +40,8 @@ def split_by_blocks(patches: Sequence[Patch], share: float, seed: int) -> Split:
 
     def side_of_split(validation: bool) -> Iterator[Patch]:
         for patch, (own, _) in zip(patches, found, strict=True):
-            keep = (
-                np.isin(_blocks(patch, patches[0], side), np.intersect1d(own, held_out)) == validation
-            ) & patch.known
+            is_held_out = np.isin(_blocks(patch, patches[0], side), np.intersect1d(own, held_out))
+            keep = (is_held_out == validation) & patch.known
             if keep.any():
                 yield _with_labels_only(patch, keep)
 
