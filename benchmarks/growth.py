@@ -11,7 +11,7 @@ from .measure import machine
 
 SIDES, TILES = (3162, 10_000), (1, 10)
 MAX_TIME_GROWTH, MAX_GIGABYTES = 12, 1.5  # timings on a shared machine vary by a fifth
-TRAINING_GIGABYTES = 3  # training keeps its examples, where all else streams
+OWN_GIGABYTES = {"lidarchm": 1, "train": 3, "trainfewshot": 3}  # training keeps its examples, where all else streams
 
 
 def main() -> None:
@@ -24,9 +24,7 @@ def main() -> None:
             name = pair[0].algorithm
             (once, memory), (tenfold, most) = (desktop.as_task(case, small[name]) for case in pair)
             print(f"| `{name}` | {once:.2f} | {tenfold:.2f} | {tenfold / once:.1f} | {memory:.2f} | {most:.2f} |")
-            if tenfold > MAX_TIME_GROWTH * once or most > (
-                TRAINING_GIGABYTES if name.startswith("train") else MAX_GIGABYTES
-            ):
+            if tenfold > MAX_TIME_GROWTH * once or most > OWN_GIGABYTES.get(name, MAX_GIGABYTES):
                 missed.append(name)
     desktop.close()
     if missed:

@@ -15,6 +15,7 @@ from .measure import machine, seconds
 
 SIDE = 5477  # 30 Mpx
 MIN_SPEED_UP, MAX_OVER_FLOOR, SMALL_SECONDS = 2, 2, 1
+LIDAR_SPEED_UP = 4  # whatever its floor
 
 
 def interfaces(case: Case, small: Case, desktop: Desktop) -> tuple[float, float, float, float]:
@@ -35,7 +36,10 @@ def measure(case: Case, small: Case, desktop: Desktop) -> bool:
     print(
         f"| `{case.algorithm}` | {case.storage} |", " | ".join([*cells, ", ".join(map("{:.2f}".format, little))]), "|"
     )
-    return task <= max(theirs / MIN_SPEED_UP, least * MAX_OVER_FLOOR) and (not little or little[1] <= SMALL_SECONDS)
+    most = (
+        theirs / LIDAR_SPEED_UP if case.algorithm == "lidarchm" else max(theirs / MIN_SPEED_UP, least * MAX_OVER_FLOOR)
+    )
+    return task <= most and (not little or little[1] <= SMALL_SECONDS)
 
 
 def main() -> None:
