@@ -13,7 +13,7 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
-from ..canopy_plugin.engine.jobs import TARGETS, PlotsJob, Polygons
+from ..canopy_plugin.engine.jobs import TARGETS, PlotsJob
 from . import parameters, vectors
 from .base import CanopyAlgorithm, tr
 from .values import Values
@@ -56,6 +56,6 @@ class PlotsAlgorithm(CanopyAlgorithm):
         settings = values.settings(
             "TARGET", "FIELD", "PLOT_SIZE", "PER_AREA", "MODEL_FILE", "BANDS", "DEVICE", "ENCODER_FOLDER"
         )
-        support = vectors.export_whole(Polygons, values, "SUPPORT", folder, settings.get("field"))
+        support = vectors.export_polygons(values, "SUPPORT", folder, settings.get("field"))
         plots = vectors.export_to_join(values, "PLOTS", folder, label_field)
         return settings | {"image": values.raster("INPUT"), "support": support, "plots": plots and plots.file}, plots

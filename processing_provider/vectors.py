@@ -99,10 +99,10 @@ def export(
     return copied
 
 
-def export_whole(kind: type[D], values: Values, name: str, folder: Path, *wanted: str | None) -> D | None:
+def export_polygons(values: Values, name: str, folder: Path, field: str | None = None) -> Polygons | None:
     """A parameter's features, if it is given."""
     source = source_of(values, name)
-    return None if source is None else export(kind, source, features_of(source), folder, values.context, *wanted)
+    return None if source is None else export(Polygons, source, features_of(source), folder, values.context, field)
 
 
 def export_to_join(values: Values, name: str, folder: Path, field: str | None) -> Joinable | None:

@@ -11,7 +11,7 @@ from qgis.core import (
     QgsProcessingParameterRasterLayer,
 )
 
-from ..canopy_plugin.engine.jobs import Polygons, Results, ZonalCanopyJob
+from ..canopy_plugin.engine.jobs import Results, ZonalCanopyJob
 from . import parameters, vectors
 from .base import CanopyAlgorithm, Parameters, tr
 from .sinks import Sinks
@@ -61,7 +61,7 @@ class ZonalCanopy(CanopyAlgorithm):
                 values.raster("INPUT"),
                 output=sinks.for_engine("OUTPUT"),
                 report=values.output_file("REPORT"),
-                exclude=vectors.export_whole(Polygons, values, "EXCLUDE", sinks.scratch),
+                exclude=vectors.export_polygons(values, "EXCLUDE", sinks.scratch),
                 **settings,
                 **values.settings("TARGET_PCT", "MIN_HEIGHT"),
             )

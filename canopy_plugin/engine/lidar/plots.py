@@ -77,17 +77,12 @@ def _measure(plots: np.ndarray, canopy: CanopyRaster, finder: TreeFinder, feedba
         planes = np.column_stack([core >= 0, core > 0, np.fmax(core, 0), core >= min_height]).astype(np.float64)
         tops = finder.tops(np.where(heights < min_height, 0, heights), tile).points()
         part = finder.grid.subgrid(tile.core)
-        return (
-            present,
-            np.vstack([coverage(plots[rows], part) @ planes for rows in batches(plots, present, part)]),
-            tops,
-        )
+        sums = np.vstack([coverage(plots[rows], part) @ planes for rows in batches(plots, present, part)])
+        return present, sums, tops
 
-    def under(tile: Tile) -> np.ndarray:
-        return index.query(shapely.box(*finder.grid.subgrid(tile.core).bounds))
-
-    tiles = [tile for tile in finder.tiling if len(under(tile))]
-    windows = ((tile, under(tile), canopy.read_heights(finder.grid.subgrid(tile.context))) for tile in tiles)
+    under = ((tile, index.query(shapely.box(*finder.grid.subgrid(tile.core).bounds))) for tile in finder.tiling)
+    tiles = [(tile, present) for tile, present in under if len(present)]
+    windows = ((tile, present, canopy.read_heights(finder.grid.subgrid(tile.context))) for tile, present in tiles)
     with ahead(measure, windows, workers=2) as measured:
         for present, sums, tops in track(measured, len(tiles), feedback, "Measuring plots"):
             totals[:4, present] += sums.T
